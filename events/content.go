@@ -1,0 +1,155 @@
+package events
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Content is the body of a chat message: Text or, if there are any, Parts.
+// The zero value stands for both null and "".
+type Content struct {
+	Text  string
+	Parts []Part
+}
+
+// Text makes plain content.
+func Text(s string) Content { return Content{Text: s} }
+
+// PartType says which field of a [Part] is set.
+type PartType string
+
+// The part types.
+const (
+	PartText  PartType = "text"
+	PartImage PartType = "image_url"
+	PartAudio PartType = "input_audio"
+	PartFile  PartType = "file"
+)
+
+// Part is one piece of a message, in the Chat Completions format.
+type Part struct {
+	Type  PartType `json:"type"`
+	Text  string   `json:"text,omitzero"`
+	Image *Image   `json:"image_url,omitzero"`
+	Audio *Audio   `json:"input_audio,omitzero"`
+	File  *File    `json:"file,omitzero"`
+}
+
+// Image is a picture, by address or inline as a data URL.
+type Image struct {
+	URL    string `json:"url"`
+	Detail string `json:"detail,omitzero"`
+}
+
+// Audio is a recording in base64.
+type Audio struct {
+	Data   string `json:"data"`
+	Format string `json:"format"`
+}
+
+// File is a document, inline or by the provider's id.
+type File struct {
+	ID   string `json:"file_id,omitzero"`
+	Name string `json:"filename,omitzero"`
+	Data string `json:"file_data,omitzero"`
+}
+
+// IsZero reports whether there is neither text nor a part.
+func (c Content) IsZero() bool { return c.Text == "" && len(c.Parts) == 0 }
+
+// IsBlank reports whether the content holds nothing but white space.
+func (c Content) IsBlank() bool {
+	for i := range c.Parts {
+		if !c.Parts[i].isBlank() {
+			return false
+		}
+	}
+	return isBlank(c.Text)
+}
+
+// String returns the text, with text parts on lines of their own and no media.
+func (c Content) String() string {
+	if len(c.Parts) == 0 {
+		return c.Text
+	}
+	var texts []string
+	for i := range c.Parts {
+		if c.Parts[i].Type == PartText {
+			texts = append(texts, c.Parts[i].Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Size is the number of bytes of text and media.
+func (c Content) Size() int {
+	size := len(c.Text)
+	for i := range c.Parts {
+		size += c.Parts[i].Size()
+	}
+	return size
+}
+
+// Size is the number of bytes of text or media.
+func (p *Part) Size() int {
+	size := len(p.Text)
+	if p.Image != nil {
+		size += len(p.Image.URL) + len(p.Image.Detail)
+	}
+	if p.Audio != nil {
+		size += len(p.Audio.Data) + len(p.Audio.Format)
+	}
+	if p.File != nil {
+		size += len(p.File.ID) + len(p.File.Name) + len(p.File.Data)
+	}
+	return size
+}
+
+func (p *Part) isBlank() bool { return p.Type == PartText && isBlank(p.Text) }
+
+func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
+
+// AppendJSON appends the content as a string or an array of parts.
+func (c Content) AppendJSON(dst []byte) []byte {
+	if len(c.Parts) == 0 {
+		return AppendString(dst, c.Text)
+	}
+	parts, _ := json.Marshal(c.Parts, jsontext.AllowInvalidUTF8(true)) // strings alone cannot fail
+	return append(dst, parts...)
+}
+
+// MarshalJSONTo writes a string or an array of parts.
+func (c Content) MarshalJSONTo(enc *jsontext.Encoder) error {
+	if len(c.Parts) == 0 {
+		return enc.WriteToken(jsontext.String(c.Text))
+	}
+	return json.MarshalEncode(enc, c.Parts)
+}
+
+// UnmarshalJSONFrom reads a string, an array of parts or null.
+func (c *Content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	*c = Content{}
+	if dec.PeekKind() != '[' {
+		return json.UnmarshalDecode(dec, &c.Text)
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for dec.PeekKind() != ']' {
+		// Stopping here keeps a body full of "{}" from taking fifty times its size in memory.
+		if len(c.Parts) == MaxParts {
+			return errTooManyParts
+		}
+		var part Part
+		if err := json.UnmarshalDecode(dec, &part); err != nil {
+			return err
+		}
+		c.Parts = append(c.Parts, part)
+	}
+	_, err := dec.ReadToken()
+	return err
+}
+
+var errTooManyParts = Reject(CodeTooLarge, "content has more than %d parts; send them in several turns", MaxParts)

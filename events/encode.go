@@ -1,0 +1,121 @@
+package events
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// AppendString appends s as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func AppendString(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // the error only reports that replacement
+	return dst
+}
+
+// AppendJSON appends the event as one line of JSON, with every field of its
+// type, empty or not. Request, Arguments and Metadata are copied unchecked and
+// must be valid, compact JSON; scores must be finite.
+func (e *Event) AppendJSON(dst []byte) []byte {
+	b := buffer(dst).text(`{"type":`, string(e.Type)).text(`,"id":`, e.ID).text(`,"userId":`, e.UserID).
+		time(`,"time":`, e.Time).text(`,"causeId":`, e.CauseID)
+	if e.Type != Rejected {
+		b = strconv.AppendUint(append(b, `,"seq":`...), e.Seq, 10)
+	}
+	b = b.optional(`,"sessionId":`, e.SessionID).optional(`,"turnId":`, e.TurnID).
+		optional(`,"channel":`, e.Channel).raw(`,"metadata":`, e.Metadata)
+
+	switch e.Type {
+	case Window:
+		b = b.text(`,"persona":`, e.Persona).tokens(&e.Tokens).topic(&e.Topic).
+			integer(`,"stablePrefix":`, e.StablePrefix).memories(e.Memories).raw(`,"request":`, e.Request)
+	case SummaryRequested:
+		b = b.optional(`,"persona":`, e.Persona).raw(`,"request":`, e.Request)
+	case Reset:
+		b = b.text(`,"mode":`, string(e.Mode)).text(`,"reason":`, e.Reason)
+	case Reply:
+		b = b.text(`,"content":`, e.Content)
+	case Failed:
+		b = b.text(`,"reason":`, e.Reason)
+	case ToolAuthorized:
+		b = b.text(`,"callId":`, e.CallID).text(`,"name":`, e.Name).raw(`,"arguments":`, e.Arguments).
+			text(`,"role":`, e.Role).text(`,"dataScope":`, e.DataScope)
+	case ToolDenied:
+		b = b.text(`,"callId":`, e.CallID).text(`,"name":`, e.Name).text(`,"reason":`, e.Reason)
+	case Closed:
+		b = b.text(`,"reason":`, e.Reason).text(`,"summary":`, e.Summary)
+	case Recalled:
+		b = b.memories(e.Memories)
+	case Rejected:
+		b = b.text(`,"code":`, string(e.Code)).text(`,"message":`, e.Message)
+		if e.Line > 0 {
+			b = b.integer(`,"line":`, e.Line)
+		}
+	}
+	return append(b, '}')
+}
+
+// buffer is JSON being written. Each key comes with its punctuation.
+type buffer []byte
+
+func (b buffer) text(key, s string) buffer { return AppendString(append(b, key...), s) }
+
+func (b buffer) optional(key, s string) buffer {
+	if s == "" {
+		return b
+	}
+	return b.text(key, s)
+}
+
+func (b buffer) raw(key string, value jsontext.Value) buffer {
+	if len(value) == 0 {
+		return b
+	}
+	return append(append(b, key...), value...)
+}
+
+func (b buffer) integer(key string, n int) buffer {
+	return strconv.AppendInt(append(b, key...), int64(n), 10)
+}
+
+func (b buffer) score(f float64) buffer {
+	return strconv.AppendFloat(append(b, `,"score":`...), f, 'f', -1, 64)
+}
+
+func (b buffer) time(key string, t time.Time) buffer {
+	b = append(append(b, key...), '"')
+	return append(t.UTC().AppendFormat(b, time.RFC3339Nano), '"')
+}
+
+func (b buffer) tokens(t *Tokens) buffer {
+	b = b.integer(`,"tokens":{"total":`, t.Total).integer(`,"budget":`, t.Budget).
+		integer(`,"system":`, t.System).integer(`,"tools":`, t.Tools).integer(`,"task":`, t.Task).
+		integer(`,"summary":`, t.Summary).integer(`,"memories":`, t.Memories).
+		integer(`,"history":`, t.History).integer(`,"toolResults":`, t.ToolResults)
+	return append(b, '}')
+}
+
+func (b buffer) topic(t *Topic) buffer {
+	return append(b.integer(`,"topic":{"id":`, t.ID).text(`,"change":`, t.Change).score(t.Score), '}')
+}
+
+func (b buffer) memories(memories []Memory) buffer {
+	b = append(b, `,"memories":[`...)
+	for i := range memories {
+		m := &memories[i]
+		b = b.comma(i).text(`{"id":`, m.ID).text(`,"text":`, m.Text).score(m.Score).time(`,"time":`, m.Time)
+		b = append(b, `,"sourceIds":[`...)
+		for j, id := range m.SourceIDs {
+			b = AppendString(b.comma(j), id)
+		}
+		b = append(b, "]}"...)
+	}
+	return append(b, ']')
+}
+
+func (b buffer) comma(index int) buffer {
+	if index > 0 {
+		return append(b, ',')
+	}
+	return b
+}
