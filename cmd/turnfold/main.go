@@ -1,0 +1,132 @@
+// Command turnfold keeps the conversation state of LLM agents: it runs the
+// processor, and the tools that talk to it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/mattn/go-isatty"
+	"github.com/rs/zerolog"
+)
+
+// cli lists the commands. Each has a Run method, whose parameters may be a
+// context.Context, which a signal cancels, and a zerolog.Logger.
+type cli struct {
+	// Commands, in the order of --help.
+
+	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`
+	LogFormat string           `default:"auto" enum:"auto,text,json" help:"Log format: ${enum}. Auto is text on a terminal and JSON elsewhere."`
+	Version   kong.VersionFlag `env:"-" help:"Print the version and exit."`
+}
+
+const description = `Turnfold keeps the conversation state of LLM agents: turns in, prompt windows out.
+
+Examples:
+
+    turnfold demo                  play a short conversation and show each event
+    turnfold serve                 run the processor with its own NATS server
+    turnfold worker --model NAME   answer windows through an OpenAI-compatible API
+    turnfold chat --user ayu       chat in the terminal
+    turnfold run turns.jsonl       fold a file without a broker
+
+Every flag can also come from a variable: --log-level from TURNFOLD_LOG_LEVEL.`
+
+// Exit codes beside 0.
+const (
+	exitFailed    = 1
+	exitCannotRun = 2
+)
+
+// version is set for a release, with -ldflags "-X main.version=v1.2.3".
+var version string
+
+func main() {
+	err := execute(os.Args[1:])
+	if err == nil {
+		return
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{code: exitFailed, cause: err}
+	}
+	if exit.cause != nil {
+		fmt.Fprintln(os.Stderr, "turnfold:", err)
+	}
+	os.Exit(exit.code)
+}
+
+func execute(args []string) error {
+	var flags cli
+	parser, err := kong.New(&flags,
+		kong.Name("turnfold"),
+		kong.Description(description),
+		kong.DefaultEnvars("TURNFOLD"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+		kong.Vars{"version": "turnfold " + buildVersion()},
+	)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return exitWith(exitCannotRun, fmt.Errorf("%w (see turnfold --help)", err))
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks the command to finish; a second one kills it.
+	context.AfterFunc(ctx, stop)
+	command.BindTo(ctx, (*context.Context)(nil))
+	return command.Run(flags.logger())
+}
+
+func (c *cli) logger() zerolog.Logger {
+	log := zerolog.New(os.Stderr)
+	if c.LogFormat == "text" || c.LogFormat == "auto" && isTerminal(os.Stderr) {
+		log = zerolog.New(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly, NoColor: !wantsColor(os.Stderr)})
+	}
+	level, _ := zerolog.ParseLevel(c.LogLevel) // the flag's enum has checked it
+	return log.Level(level).With().Timestamp().Logger()
+}
+
+func isTerminal(f *os.File) bool { return isatty.IsTerminal(f.Fd()) }
+
+func wantsColor(f *os.File) bool {
+	return isTerminal(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// exitError ends the program with a code of the command's choice.
+type exitError struct {
+	code  int
+	cause error
+}
+
+// exitWith makes the program print cause, unless it is nil, and exit with code.
+func exitWith(code int, cause error) error { return &exitError{code: code, cause: cause} }
+
+func (e *exitError) Error() string {
+	if e.cause == nil {
+		return fmt.Sprint("exit code ", e.code)
+	}
+	return e.cause.Error()
+}
+
+func (e *exitError) Unwrap() error { return e.cause }
