@@ -1,0 +1,142 @@
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+)
+
+const (
+	maxFileBytes = 4 << 20
+	maxProblems  = 20
+)
+
+// Problem is one mistake in a file. Parse joins all that it finds into its error.
+type Problem struct {
+	File  string
+	Line  int
+	Key   string // such as conversation.window.maxTokens; empty for the file as a whole
+	Cause string
+}
+
+func (p *Problem) Error() string {
+	if p.Key == "" {
+		return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Cause)
+	}
+	return fmt.Sprintf("%s:%d: %s: %s", p.File, p.Line, p.Key, p.Cause)
+}
+
+// Load reads a file. An empty path gives the defaults.
+func Load(path string) (*Settings, error) {
+	if path == "" {
+		return Default(), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	s, err := Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	if model := s.Embedding.Path; model != "" && !filepath.IsAbs(model) {
+		s.Embedding.Path = filepath.Join(filepath.Dir(path), model)
+	}
+	return s, nil
+}
+
+// Parse reads YAML or JSON over the defaults. The filename is used only in errors.
+func Parse(filename string, data []byte) (*Settings, error) {
+	d := &decoder{file: filename, lines: map[string]int{}}
+	s := Default()
+	if root := d.document(data); root != nil {
+		d.value(root, reflect.ValueOf(s).Elem(), "", "")
+	}
+	if len(d.problems) == 0 {
+		d.complete(s)
+	}
+	if len(d.problems) == 0 {
+		return s, nil
+	}
+	slices.SortStableFunc(d.problems, func(a, b *Problem) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key))
+	})
+	var all []error
+	for _, p := range d.problems[:min(len(d.problems), maxProblems)] {
+		all = append(all, p)
+	}
+	return nil, errors.Join(all...)
+}
+
+// Recorded returns, as canonical JSON that Parse reads back, the settings that
+// the fold depends on. It holds no secret and no address.
+func (s *Settings) Recorded() []byte {
+	r := *s
+	r.Namespace, r.Embedding, r.Limits, r.Processor = "", Embedding{}, Limits{}, Processor{}
+	r.Auth = Auth{DefaultRole: s.Auth.DefaultRole, DefaultLocale: s.Auth.DefaultLocale}
+	data, err := json.Marshal(&r, json.Deterministic(true))
+	if err != nil {
+		panic(fmt.Sprintf("settings that Parse would refuse: %v", err))
+	}
+	return data
+}
+
+// document returns the top node, or nil if the file is empty or unreadable.
+func (d *decoder) document(data []byte) *yaml.Node {
+	if len(data) > maxFileBytes {
+		d.failAt(1, "", "the file is larger than %d MB; is it the right one?", maxFileBytes>>20)
+		return nil
+	}
+	if jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return nodeFromJSON(data)
+	}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		var syntax *yaml.LoadError
+		switch {
+		case errors.Is(err, io.EOF):
+			return root
+		case errors.As(err, &syntax):
+			d.failAt(max(syntax.Mark.Line, 1), "", "not valid YAML: %s%s", syntax.Message, syntaxHint(data, syntax))
+			return nil
+		case err != nil:
+			d.failAt(1, "", "not valid YAML: %v", err)
+			return nil
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case root != nil:
+			d.failAt(document.Line, "", "a second YAML document starts here; remove the --- line")
+			return nil
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func syntaxHint(data []byte, err *yaml.LoadError) string {
+	switch {
+	case err.Stage == yaml.ReaderStage:
+		return "; save the file as UTF-8 text"
+	case bytes.Contains(data, []byte("\n\t")):
+		return "; indent with spaces, not tabs"
+	case err.ContextMsg != "" && err.ContextMark.Line != err.Mark.Line:
+		return fmt.Sprintf(" (%s that starts on line %d)", err.ContextMsg, err.ContextMark.Line)
+	}
+	return ""
+}
