@@ -44,8 +44,13 @@ func SchemaFaults(err error) string {
 	var faults []string
 	var collect func(*jsonschema.ValidationError)
 	collect = func(e *jsonschema.ValidationError) {
-		if extra, ok := e.ErrorKind.(*kind.AdditionalProperties); ok {
-			slices.Sort(extra.Properties)
+		switch fault := e.ErrorKind.(type) {
+		case *kind.AdditionalProperties:
+			slices.Sort(fault.Properties)
+		case *kind.Pattern, *kind.Format, *kind.Minimum, *kind.Maximum, *kind.ExclusiveMinimum, *kind.ExclusiveMaximum, *kind.MultipleOf:
+			// The validator's own words would repeat the value.
+			faults = append(faults, fmt.Sprintf("at '/%.100s': breaks its %s", strings.Join(e.InstanceLocation, "/"), fault.KeywordPath()[0]))
+			return
 		}
 		if len(e.Causes) == 0 {
 			faults = append(faults, fmt.Sprintf("%.200s", strings.TrimPrefix(e.Error(), "at '': ")))

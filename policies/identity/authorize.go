@@ -1,0 +1,129 @@
+package identity
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/settings"
+)
+
+// allowed is the table of who may send what.
+func allowed(c *events.Command) Kinds {
+	switch c.Type {
+	case events.CommandTurn:
+		switch c.Role {
+		case events.RoleUser:
+			return KindsOf(User, Channel)
+		case events.RoleAssistant:
+			return KindsOf(Worker)
+		case events.RoleTool:
+			return KindsOf(Tool)
+		}
+	case events.CommandTask, events.CommandSummary, events.CommandFail:
+		return KindsOf(Worker)
+	case events.CommandReset, events.CommandClose:
+		return KindsOf(User, Channel, Ops)
+	case events.CommandRecall:
+		return KindsOf(User, Worker, Tool, Ops)
+	case events.CommandErase:
+		return KindsOf(User, Ops)
+	}
+	return 0
+}
+
+// first picks the kind that a token with several scopes acts as.
+func (s Kinds) first() Kind {
+	for k := User; k <= Ops; k++ {
+		if s.Has(k) {
+			return k
+		}
+	}
+	return User
+}
+
+func isUserTurn(c *events.Command) bool {
+	return c.Type == events.CommandTurn && c.Role == events.RoleUser
+}
+
+// Authorize checks a command that p sent on the subject of user. The sender's
+// Kind is set even on a rejection, so that the rejection can be routed back.
+func Authorize(s *settings.Settings, p *Principal, user string, c *events.Command) (Sender, *events.Rejection) {
+	usable := p.Kinds & allowed(c)
+	if usable == 0 {
+		return Sender{Kind: p.Kinds.first()}, events.Reject(events.CodeForbidden, "this command needs %s", describe(allowed(c)))
+	}
+	sender := Sender{Kind: usable.first()}
+	if sender.Kind == User && p.UserID != user {
+		return sender, events.Reject(events.CodeForbidden, "a user's token may send only on that user's own subject")
+	}
+	if !isUserTurn(c) {
+		return sender, nil
+	}
+	claims := claimsOf(c)
+	role, locale := s.Auth.DefaultRole, ""
+	if sender.Kind == User {
+		role, locale = leadingRole(s, p.Roles), p.Locale
+	}
+	if claims.Role != "" && claims.Role != role {
+		if sender.Kind == User {
+			return sender, events.Reject(events.CodeForbidden, "a user's role comes from the token; remove claims.role")
+		}
+		if !slices.Contains(p.Roles, claims.Role) {
+			return sender, events.Reject(events.CodeForbidden, "claims.role is not a role that this channel's token lists; issue the token with that role")
+		}
+		role = claims.Role
+	}
+	sender.Role, sender.Locale = role, cmp.Or(claims.Locale, locale, s.Auth.DefaultLocale)
+	return sender, nil
+}
+
+// Trusted gives the sender of a command from a source that needs no token.
+func Trusted(s *settings.Settings, c *events.Command) Sender {
+	sender := Sender{Kind: allowed(c).first()}
+	if isUserTurn(c) {
+		claims := claimsOf(c)
+		sender.Role, sender.Locale = cmp.Or(claims.Role, s.Auth.DefaultRole), cmp.Or(claims.Locale, s.Auth.DefaultLocale)
+	}
+	return sender
+}
+
+func claimsOf(c *events.Command) events.Claims {
+	if c.Claims == nil {
+		return events.Claims{}
+	}
+	return *c.Claims
+}
+
+// leadingRole picks the one of a user's roles that counts. Identity providers
+// add roles of their own, so a list with none that is configured means the default.
+func leadingRole(s *settings.Settings, roles []string) string {
+	if len(roles) == 1 {
+		return roles[0]
+	}
+	for i := range s.Roles {
+		if slices.Contains(roles, s.Roles[i].Name) {
+			return s.Roles[i].Name
+		}
+	}
+	for _, role := range roles {
+		if _, ok := s.Personas[role]; ok {
+			return role
+		}
+	}
+	return s.Auth.DefaultRole
+}
+
+func describe(kinds Kinds) string {
+	var ways []string
+	if kinds.Has(User) {
+		ways = append(ways, "the user's own token")
+	}
+	for k := Channel; k <= Ops; k++ {
+		if kinds.Has(k) {
+			ways = append(ways, "the scope "+k.Scope())
+		}
+	}
+	return cmp.Or(strings.Join(ways, " or "), "a right that no token has")
+}
