@@ -1,0 +1,59 @@
+package recall
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
+)
+
+// maxSources is how many of a repeat's latest mentions a search names.
+const maxSources = 8
+
+// Hit is a memory as a search returns it.
+type Hit struct {
+	ID       string // stays the same when the memory is said again
+	Text     string
+	Speaker  string
+	FromUser bool
+	Score    float64   // relevance from 0 to 1; 0 outside a search
+	Time     time.Time // when it was last said
+	// SourceIDs are the turns that it came from, oldest first.
+	SourceIDs []string
+}
+
+func memoryID(hash uint64) string {
+	var buffer [16]byte
+	return string(strconv.AppendUint(append(buffer[:0], 'm'), hash>>8, 36))
+}
+
+// hit describes the turn alone.
+func (t *turn) hit() Hit {
+	return t.describe(words.Mix(xxhash.Sum64String(t.sourceID), uint64(t.time)), []string{t.sourceID})
+}
+
+func (t *turn) describe(id uint64, sources []string) Hit {
+	return Hit{ID: memoryID(id), Text: t.text, Speaker: t.speaker, FromUser: t.fromUser, Time: t.when(), SourceIDs: sources}
+}
+
+// merged describes a memory by its latest mention, naming at most limit of its
+// mentions. A bare answer comes with its question, without which it says nothing.
+func (s *Store) merged(m int32, limit int) Hit {
+	x := s.index
+	latest := x.memories[m].latest
+	var sources []string
+	for i := latest; i != none && len(sources) < limit; i = x.links[i].earlier {
+		sources = append(sources, s.turns[i].sourceID)
+	}
+	slices.Reverse(sources)
+	hit := s.turns[latest].describe(x.memories[m].key, slices.Compact(sources))
+	if x.memories[m].is(bareAnswer) {
+		question := &s.turns[x.links[latest].previous]
+		hit.Text = "(asked: " + question.text + ") " + hit.Text
+		hit.SourceIDs = slices.Insert(hit.SourceIDs, len(hit.SourceIDs)-1, question.sourceID)
+	}
+	return hit
+}

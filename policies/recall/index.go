@@ -1,0 +1,216 @@
+package recall
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
+)
+
+const (
+	// none stands for no turn, memory or posting.
+	none = -1
+	// neighbourReach is how far back a turn's predecessor is looked for when
+	// several sessions interleave.
+	neighbourReach = 64
+	// episodeTurns bounds the stretch of a session that counts as one conversation.
+	episodeTurns = 32
+	// maxSpeakers bounds the names that a query can pick a speaker by.
+	maxSpeakers = 32
+)
+
+// trait is something that holds for a memory whatever the query.
+type trait uint8
+
+const (
+	asks       trait = 1 << iota // has a question in it
+	onlyAsks                     // has nothing but questions
+	bareAnswer                   // a word or two in answer to a question
+	tellsTime                    // says when something happened
+	aboutSelf                    // its speaker speaks of themselves
+)
+
+// memory is a turn together with its repeats.
+type memory struct {
+	key     uint64 // hash of the speaker and the wording
+	latest  int32  // position of its latest mention
+	episode int32  // of that mention
+	terms   uint8  // how many distinct terms it has
+	speaker uint8  // position in index.speakers, plus 1; 0 if unnamed
+	traits  trait
+}
+
+func (m *memory) is(t trait) bool { return m.traits&t != 0 }
+
+// link places a turn among the others.
+type link struct {
+	memory         int32 // none for small talk
+	previous, next int32 // its neighbours in its session
+	earlier        int32 // the previous mention of its memory
+	episode        int32
+}
+
+// index is all that is derived from the turns. It covers the first len(links).
+type index struct {
+	links    []link
+	memories []memory
+	sketches []sketch // by memory
+	episodes []uint8  // the number of turns in each
+	speakers []words.Term
+	postings postings
+	terms    int // the sum over memories
+}
+
+// indexed brings the index up to date and returns it.
+func (s *Store) indexed() *index {
+	if s.index == nil {
+		n := len(s.turns)
+		s.index = &index{links: make([]link, 0, n), memories: make([]memory, 0, n), sketches: make([]sketch, 0, n)}
+	}
+	x := s.index
+	if len(x.links) < len(s.turns) {
+		w := workspaces.Get().(*workspace)
+		for len(x.links) < len(s.turns) {
+			x.add(s.turns[:len(x.links)+1], w)
+		}
+		w.release()
+	}
+	return x
+}
+
+// add indexes the last of turns.
+func (x *index) add(turns []turn, w *workspace) {
+	at := int32(len(turns) - 1)
+	t := &turns[at]
+	l := x.place(turns)
+	speaker := x.speakerNumber(t.speaker, w)
+
+	var wording uint64
+	w.words, wording = words.Scan(w.words[:0], t.text)
+	m := memory{key: words.Mix(wording, xxhash.Sum64String(t.speaker)), latest: at, episode: l.episode, speaker: speaker}
+	if t.fromUser {
+		m.key = ^m.key
+	}
+	content, verdict := 0, false
+	m.traits, content, verdict = traitsOf(w.words)
+	if question := x.questionBefore(turns, l); question != nil && !m.is(asks) && (content > 0 || verdict) && content <= 2 && len(w.words) <= 4 {
+		// "Yes" to one question is no repeat of "yes" to another.
+		m.key = words.Mix(m.key, question.key)
+		m.traits |= bareAnswer
+	}
+	if content > 0 || m.is(bareAnswer) {
+		l.memory, l.earlier = x.mention(m, w.words)
+		if l.earlier == none || t.vector != nil {
+			x.sketches[l.memory] = sketchOf(t.vector)
+		}
+	}
+	x.links = append(x.links, l)
+}
+
+// place links the last of turns to its session's previous turn and episode.
+func (x *index) place(turns []turn) link {
+	at := len(turns) - 1
+	l := link{memory: none, previous: none, next: none, earlier: none, episode: none}
+	for i := at - 1; i >= max(0, at-neighbourReach); i-- {
+		if turns[i].session == turns[at].session {
+			l.previous, x.links[i].next = int32(i), int32(at)
+			if episode := x.links[i].episode; x.episodes[episode] < episodeTurns {
+				l.episode = episode
+			}
+			break
+		}
+	}
+	if l.episode == none {
+		l.episode = int32(len(x.episodes))
+		x.episodes = append(x.episodes, 0)
+	}
+	x.episodes[l.episode]++
+	return l
+}
+
+// questionBefore returns the other side's question that the last of turns follows.
+func (x *index) questionBefore(turns []turn, l link) *memory {
+	if l.previous == none || turns[l.previous].fromUser == turns[len(turns)-1].fromUser {
+		return nil
+	}
+	if m := x.links[l.previous].memory; m != none && x.memories[m].is(asks) {
+		return &x.memories[m]
+	}
+	return nil
+}
+
+// mention files m as a new memory or as a repeat. It returns the memory's
+// position and its previous mention.
+func (x *index) mention(m memory, text []words.Word) (position, earlier int32) {
+	// Wordings are filed among the terms, which spares each user a second table.
+	wording := words.Term(m.key >> 32)
+	for p := x.postings.of(wording).newest; p != none; p = x.postings.entries[p].older {
+		position = x.postings.entries[p].memory
+		if known := &x.memories[position]; known.key == m.key {
+			earlier, known.latest, known.episode = known.latest, m.latest, m.episode
+			return position, earlier
+		}
+	}
+	position = int32(len(x.memories))
+	x.postings.add(wording, position)
+	for i := range text {
+		if text[i].Class == words.Content && x.postings.add(text[i].Term, position) && m.terms < 255 {
+			m.terms++
+		}
+	}
+	x.terms += int(m.terms)
+	x.memories = append(x.memories, m)
+	x.sketches = append(x.sketches, sketch{})
+	return position, none
+}
+
+// speakerNumber numbers a speaker by the first word of their name.
+func (x *index) speakerNumber(name string, w *workspace) uint8 {
+	if w.words, _ = words.Scan(w.words[:0], name); len(w.words) == 0 {
+		return 0
+	}
+	i := slices.Index(x.speakers, w.words[0].Term)
+	if i < 0 && len(x.speakers) < maxSpeakers {
+		i = len(x.speakers)
+		x.speakers = append(x.speakers, w.words[0].Term)
+	}
+	return uint8(i + 1)
+}
+
+// traitsOf also counts the content words, and says whether there is a yes or no.
+func traitsOf(text []words.Word) (traits trait, content int, verdict bool) {
+	stated := false
+	for i := range text {
+		word := &text[i]
+		if word.Asks || word.Opens && word.Class == words.Question && !text[len(text)-1].Asks && len(text) < 12 {
+			traits |= asks
+		}
+		switch word.Class {
+		case words.Content:
+			content++
+			stated = stated || !word.Asks
+		case words.Verdict:
+			verdict = true
+		case words.Time:
+			traits |= tellsTime
+		case words.Self:
+			traits |= aboutSelf
+		}
+	}
+	if traits&asks != 0 && !stated {
+		traits |= onlyAsks
+	}
+	return traits, content, verdict
+}
+
+func (x *index) size() int {
+	return int(unsafe.Sizeof(*x)) + bytesOf(x.links) + bytesOf(x.memories) + bytesOf(x.sketches) + bytesOf(x.episodes) +
+		bytesOf(x.postings.lists) + bytesOf(x.postings.entries)
+}
+
+func bytesOf[T any](slice []T) int {
+	var element T
+	return cap(slice) * int(unsafe.Sizeof(element))
+}

@@ -1,0 +1,156 @@
+// Package words cuts English and Indonesian chat text into the terms that
+// long-term memory is searched by. Other languages are cut into plain words, or
+// into pairs of characters where the script has no spaces.
+package words
+
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+// Term identifies a stem. Inflections of one word share it.
+type Term uint32
+
+// Word is one word of a text.
+type Word struct {
+	Text  string
+	Term  Term
+	Class Class
+	// Opens is set on the first word of a sentence.
+	Opens bool
+	// Asks is set on the words of a sentence that ends in a question mark.
+	Asks bool
+}
+
+// Named reports whether the word is written as a name: with a capital that
+// the start of a sentence does not explain.
+func (w Word) Named() bool {
+	r, _ := utf8.DecodeRuneInString(w.Text)
+	return !w.Opens && unicode.IsUpper(r)
+}
+
+const (
+	hashSeed  = 14695981039346656037
+	hashPrime = 1099511628211
+)
+
+// Mix adds a value to a running hash.
+func Mix(hash, value uint64) uint64 {
+	hash = (hash ^ value) * 0x9e3779b97f4a7c15
+	return hash ^ hash>>32
+}
+
+// lowerASCII maps a letter or digit to its lower case and any other byte to 0.
+var lowerASCII = func() (table [256]byte) {
+	for c := byte('0'); c <= '9'; c++ {
+		table[c] = c
+	}
+	for c := byte('a'); c <= 'z'; c++ {
+		table[c], table[c-'a'+'A'] = c, c
+	}
+	return table
+}()
+
+// Scan appends the words of text to dst. It also returns a hash of the wording,
+// which ignores letter case, spacing, articles, interjections and the
+// punctuation between words, and nothing else: texts that differ in a number, a
+// negation, a symbol or the order of their words differ in it.
+func Scan(dst []Word, text string) (all []Word, wording uint64) {
+	sentence := len(dst)
+	for i := 0; i < len(text); {
+		if text[i] == ' ' {
+			i++
+			continue
+		}
+		end, next, hash := wordAt(text, i)
+		if end > i {
+			term, class := lookUp(text[i:end], hash)
+			if negated(text[end:]) {
+				class = Stop
+			}
+			if class != Noise {
+				wording = Mix(wording, hash)
+			}
+			dst = append(dst, Word{Text: text[i:end], Term: term, Class: class, Opens: len(dst) == sentence})
+			i = next
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		inNumber := i > 0 && i+size < len(text) && isDigit(text[i-1]) && isDigit(text[i+size])
+		switch {
+		case inNumber:
+			wording = Mix(wording, uint64(r))
+		case r == '?' || r == '？' || r == '؟':
+			for ; sentence < len(dst); sentence++ {
+				dst[sentence].Asks = true
+			}
+			wording = Mix(wording, '?')
+		case r == '.' || r == '!' || r == '\n' || r == '。' || r == '！':
+			sentence = len(dst)
+		case r != ',' && r != '\'' && r != '’' && r != '"' && !unicode.IsSpace(r):
+			wording = Mix(wording, uint64(r))
+		}
+		i += size
+	}
+	return dst, wording
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// negated reports whether rest begins with the 't of "won't" or "haven't",
+// whose first halves would otherwise pass for content.
+func negated(rest string) bool {
+	if len(rest) < 2 || rest[0] == ' ' {
+		return false
+	}
+	return rest[:2] == "'t" || len(rest) >= 4 && rest[:4] == "’t"
+}
+
+// wordAt returns the end of the word at start (start itself if there is none),
+// where to look for the next, and the hash of the word in lower case.
+func wordAt(text string, start int) (end, next int, hash uint64) {
+	hash = hashSeed
+	for end = start; end < len(text); {
+		if c := lowerASCII[text[end]]; c != 0 {
+			hash = (hash ^ uint64(c)) * hashPrime
+			end++
+			continue
+		}
+		if text[end] < utf8.RuneSelf {
+			break
+		}
+		r, size := utf8.DecodeRuneInString(text[end:])
+		if unspaced(r) {
+			if end > start {
+				break
+			}
+			return pairAt(text, start)
+		}
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && (end == start || !unicode.IsMark(r)) {
+			break
+		}
+		hash = (hash ^ uint64(unicode.ToLower(r))) * hashPrime
+		end += size
+	}
+	return end, end, hash
+}
+
+// pairAt is wordAt for scripts without spaces, where overlapping pairs of
+// characters stand in for words.
+func pairAt(text string, start int) (end, next int, hash uint64) {
+	first, size := utf8.DecodeRuneInString(text[start:])
+	next = start + size
+	second, size := utf8.DecodeRuneInString(text[next:])
+	if !unspaced(second) {
+		return next, next, Mix(hashSeed, uint64(first))
+	}
+	end = next + size
+	if third, _ := utf8.DecodeRuneInString(text[end:]); !unspaced(third) {
+		next = end
+	}
+	return end, next, Mix(Mix(hashSeed, uint64(first)), uint64(second))
+}
+
+func unspaced(r rune) bool {
+	return r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+}

@@ -1,0 +1,83 @@
+package words
+
+import (
+	"strings"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxStemmed is the length in bytes above which a word is a code, not language.
+const maxStemmed = 32
+
+// known remembers recent results, since stemming costs far more than all the
+// rest of a search. It holds hashes and no text. A slot is the result and the
+// result XOR the word's hash, so a torn write reads as a miss and needs no lock.
+var known [1 << 15][2]atomic.Uint64
+
+func lookUp(word string, hash uint64) (Term, Class) {
+	slot := &known[Mix(hash, 0)%uint64(len(known))]
+	result := slot[0].Load()
+	if slot[1].Load() != result^hash {
+		stem, class := Stem(word)
+		result = uint64(class)<<32 | xxhash.Sum64String(stem)>>32
+		slot[0].Store(result)
+		slot[1].Store(result ^ hash)
+	}
+	return Term(result), Class(result >> 32)
+}
+
+// Stem returns the stem and the class of a word. Chat mixes the two languages
+// within a sentence, so every word passes through both stemmers.
+func Stem(word string) (string, Class) {
+	word = strings.Map(func(r rune) rune {
+		if '\u0300' <= r && r <= '\u036f' { // accents, which people often leave out
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(word))
+	if class, ok := classes[word]; ok {
+		return word, class
+	}
+	if len(word) > maxStemmed || strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return word, Content
+	}
+	if base, ok := irregular[word]; ok {
+		word = base
+	}
+	if class, ok := classes[withoutClitics(word)]; ok {
+		return word, class
+	}
+	env := snowballstem.NewEnv(indonesianRoot(word))
+	english.Stem(env)
+	return env.Current(), Content
+}
+
+// irregular maps forms that no rule reaches, and chat spellings, to a base form.
+var irregular = func() map[string]string {
+	forms := map[string]string{}
+	for group := range strings.SplitSeq(`begin began begun,break broke broken,bring brought,build built,buy bought,
+		catch caught,child children kid kids,choose chose chosen,draw drew drawn,drink drank drunk,drive drove driven,
+		eat ate eaten,fall fell fallen,feed fed,feel felt,fight fought,find found,fly flew flown,foot feet,
+		forget forgot forgotten,freeze froze frozen,give gave given,grow grew grown,hang hung,hear heard,hide hid hidden,
+		hold held,keep kept,lead led,learn learnt,lend lent,lose lost,make made,man men,meet met,pay paid,ride rode ridden,
+		run ran,see saw seen,sell sold,send sent,shoot shot,sing sang sung,sit sat,sleep slept,speak spoke spoken,
+		spend spent,stand stood,steal stole stolen,swim swam swum,take took taken,teach taught,throw threw thrown,
+		tooth teeth,wake woke woken,wear wore worn,wife wives,win won,woman women,write wrote written,
+		favorite favourite favourites fav fave favorit,color colour colours,photo photos pic pics picture pictures foto,
+		mother mom mum moms mommy,father dad dads daddy,grandmother grandma,grandfather grandpa,
+		allergy allergic allergies alergi,
+		nomor nomer nmr,rekening rek,pakai pake,kirim ngirim,tanggal tgl,telepon telp tlp telpon,pesan pesen mesen,
+		ambil ngambil,tukar tuker,dapat dapet,simpan simpen,teman temen,malam malem,hilang ilang,ajar belajar pelajaran,
+		kerja bekerja pekerjaan,ibu nyokap bunda,ayah bokap`, ",") {
+		spellings := strings.Fields(group)
+		for _, form := range spellings[1:] {
+			forms[form] = spellings[0]
+		}
+	}
+	return forms
+}()

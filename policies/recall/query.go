@@ -1,0 +1,127 @@
+package recall
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
+)
+
+const (
+	// maxQueryBytes is how much of a long query is read, half from each end,
+	// where people put what they ask.
+	maxQueryBytes = 2 << 10
+	// maxQueryTerms is how many of a query's rarest terms are looked up.
+	maxQueryTerms = 16
+)
+
+// Query is a search.
+type Query struct {
+	Text     string
+	Vector   embedding.Vector // of Text; may be nil, and then only words count
+	Model    string           // the embedder that made Vector
+	Now      time.Time        // what "yesterday" is counted from
+	Limit    int
+	MinScore float64
+}
+
+// termSet has a bit for each of a query's terms.
+type termSet uint16
+
+type queryTerm struct {
+	list   postingList
+	weight float64 // its share of the whole query, terms that no memory has included
+}
+
+// intent is what a query asks for, in the light of one user's memories.
+type intent struct {
+	terms      []queryTerm // those that some memory has, rarest first
+	content    int         // how many distinct terms the query has
+	mass       float64     // the sum of their rarities
+	speaker    uint8       // the one speaker it names, or 0
+	period     period
+	strangers  int // names that no memory has
+	asks, when bool
+	self       bool // it says "I" or "my", and not "you"
+}
+
+// understand fills w.intent.
+func (x *index) understand(q *Query, w *workspace) {
+	if len(q.Text) <= maxQueryBytes {
+		w.words, _ = words.Scan(w.words[:0], q.Text)
+	} else {
+		w.words, _ = words.Scan(w.words[:0], q.Text[:maxQueryBytes/2])
+		w.words, _ = words.Scan(w.words, q.Text[len(q.Text)-maxQueryBytes/2:])
+	}
+	in := &w.intent
+	*in = intent{terms: in.terms[:0], period: namedPeriod(w.words, q.Now)}
+	w.seen = w.seen[:0]
+	speakers, other := 0, false
+	for i := range w.words {
+		word := &w.words[i]
+		in.asks = in.asks || word.Asks
+		switch word.Class {
+		case words.When:
+			in.asks, in.when = true, true
+		case words.Question:
+			in.asks = true
+		case words.Self:
+			in.self = true
+		case words.Other:
+			other = true
+		case words.Content, words.Date:
+			if slices.Contains(w.seen, word.Term) {
+				continue
+			}
+			w.seen = append(w.seen, word.Term)
+			if at := slices.Index(x.speakers, word.Term); at >= 0 {
+				in.speaker = uint8(at + 1)
+				speakers++
+			} else {
+				x.weigh(word, in)
+			}
+		}
+	}
+	in.self = in.self && !other
+	if speakers > 1 {
+		in.speaker = 0
+	}
+	slices.SortStableFunc(in.terms, func(a, b queryTerm) int { return int(a.list.count - b.list.count) })
+	in.terms = in.terms[:min(len(in.terms), maxQueryTerms)]
+	for i := range in.terms {
+		in.terms[i].weight /= in.mass
+	}
+}
+
+// weigh adds a content word to the intent.
+func (x *index) weigh(word *words.Word, in *intent) {
+	list := x.postings.of(word.Term)
+	if word.Class == words.Date && list.count == 0 {
+		return
+	}
+	// The imagined memories keep a small store from making every word look common.
+	const imagined = 20
+	weight := ln(float64(len(x.memories)+imagined) / (float64(max(list.count, 1)) + 0.5))
+	if word.Class == words.Date {
+		weight /= 4 // it is mostly the time of the turn that a date is matched with
+	}
+	in.content++
+	in.mass += weight
+	if list.count > 0 {
+		in.terms = append(in.terms, queryTerm{list, weight})
+	} else if word.Named() {
+		in.strangers++
+	}
+}
+
+// ln is the natural logarithm to three decimals. Unlike math.Log it gives the
+// same bits on every CPU.
+func ln(x float64) float64 {
+	fraction, exponent := math.Frexp(x)
+	z := (fraction - 1) / (fraction + 1)
+	zz := float64(z * z)
+	series := 2 + float64(zz*(2.0/3+float64(zz*0.4)))
+	return float64(float64(exponent)*math.Ln2) + float64(z*series)
+}

@@ -1,0 +1,241 @@
+package recall
+
+import (
+	"math/bits"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
+)
+
+const (
+	// maxPostings is how many of its newest memories a term is followed to. A
+	// word in more than that says little.
+	maxPostings = 1024
+	// leastShortlist is how many memories words and vectors each put forward at
+	// least, so that the first few hits do not depend on the limit.
+	leastShortlist = 20
+	// mentionsTried is how many of a repeat's mentions are rated in their context.
+	mentionsTried = 3
+)
+
+// workspace holds the buffers of a search, which are shared between users so
+// that a store need not keep its own.
+type workspace struct {
+	words  []words.Word
+	seen   []words.Term
+	intent intent
+
+	matched    []termSet // by memory
+	episodes   []termSet // by episode
+	found      []int32   // the memories with a matched term
+	marks      []mark    // by turn
+	marked     []int32
+	candidates []int32 // turns
+	best       shortlist
+}
+
+// mark is what one search has worked out about a turn.
+type mark struct {
+	dot             int16
+	compared, taken bool
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (w *workspace) release() {
+	clear(w.words) // they point into a user's text
+	workspaces.Put(w)
+}
+
+// search is one query being answered.
+type search struct {
+	*workspace
+	*index
+	turns []turn
+	query *Query
+}
+
+// Search returns the memories that score at least q.MinScore, best first and
+// at most q.Limit of them. It changes nothing that is stored.
+func (s *Store) Search(q Query) []Hit {
+	if s.Empty() || q.Limit <= 0 {
+		return nil
+	}
+	var hits []Hit
+	s.rank(&q, func(m int32, score float64) bool {
+		if score < q.MinScore {
+			return false
+		}
+		hit := s.merged(m, maxSources)
+		hit.Score = score
+		hits = append(hits, hit)
+		return len(hits) < q.Limit
+	})
+	return hits
+}
+
+// rank yields memories, best first.
+func (s *Store) rank(q *Query, yield func(memory int32, score float64) bool) {
+	r := search{index: s.indexed(), workspace: workspaces.Get().(*workspace), turns: s.turns, query: q}
+	defer r.release()
+	r.understand(q, r.workspace)
+	if r.intent.content == 0 && !r.intent.asks && q.MinScore > 0 {
+		return // "ok thanks" is about nothing
+	}
+	r.matched, r.workspace.episodes, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.workspace.episodes, len(r.index.episodes)), zeroed(r.marks, len(r.turns))
+	defer r.tidy()
+
+	wanted := min(q.Limit, len(r.memories))
+	size := max(leastShortlist, 2*wanted)
+	r.shortlistByWords(size)
+	r.shortlistByVector(size)
+	r.shortlistByDate(size)
+
+	r.best.reset(max(1, mentionsTried*wanted))
+	for _, at := range r.candidates {
+		r.best.offer(at, r.relevance(at))
+	}
+	r.found = r.found[:0]
+	for _, entry := range r.best.entries {
+		if m := r.links[entry.position].memory; !slices.Contains(r.found, m) {
+			r.found = append(r.found, m)
+			if !yield(m, r.calibrate(entry.score)) {
+				return
+			}
+		}
+	}
+}
+
+// zeroed returns a buffer of length n. tidy keeps the buffers all zero.
+func zeroed[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
+
+func (r *search) tidy() {
+	clear(r.matched)
+	clear(r.workspace.episodes)
+	for _, at := range r.marked {
+		r.marks[at] = mark{}
+	}
+	r.found, r.marked, r.candidates = r.found[:0], r.marked[:0], r.candidates[:0]
+}
+
+func (r *search) shortlistByWords(size int) {
+	for i, term := range r.intent.terms {
+		p := term.list.newest
+		for range min(term.list.count, maxPostings) {
+			entry := r.postings.entries[p]
+			if r.matched[entry.memory] == 0 {
+				r.found = append(r.found, entry.memory)
+			}
+			r.matched[entry.memory] |= 1 << i
+			r.workspace.episodes[r.memories[entry.memory].episode] |= 1 << i
+			p = entry.older
+		}
+	}
+	r.best.reset(size)
+	for _, m := range r.found {
+		r.best.offer(m, r.promise(m))
+	}
+	r.takeShortlist()
+}
+
+func (r *search) shortlistByVector(size int) {
+	if r.query.Vector == nil {
+		return
+	}
+	if len(r.memories) <= 2*size {
+		for m := range slices.Backward(r.memories) {
+			r.takeMemory(int32(m))
+		}
+		return
+	}
+	// A sketch from another model is only noise here: similarity checks the model.
+	r.best.reset(size)
+	nearest(r.sketches, sketchOf(r.query.Vector), &r.best)
+	r.takeShortlist()
+}
+
+// shortlistByDate serves queries such as "what did I ask yesterday?", which
+// have little else to go by.
+func (r *search) shortlistByDate(size int) {
+	p := r.intent.period
+	if !p.named() {
+		return
+	}
+	end := sort.Search(len(r.turns), func(i int) bool { return r.turns[i].time >= p.to })
+	for at := end - 1; at >= max(0, end-2*size) && r.turns[at].time >= p.from; at-- {
+		r.take(int32(at))
+	}
+}
+
+func (r *search) takeShortlist() {
+	for _, entry := range r.best.entries {
+		r.takeMemory(entry.position)
+	}
+}
+
+// takeMemory makes candidates of a memory's latest mentions and their neighbours.
+func (r *search) takeMemory(m int32) {
+	at := r.memories[m].latest
+	for tried := 0; at != none && tried < mentionsTried; tried++ {
+		l := &r.links[at]
+		r.take(l.next)
+		r.take(at)
+		r.take(l.previous)
+		at = l.earlier
+	}
+}
+
+func (r *search) take(at int32) {
+	if at != none && r.links[at].memory != none && !r.marks[at].taken {
+		r.mark(at).taken = true
+		r.candidates = append(r.candidates, at)
+	}
+}
+
+func (r *search) mark(at int32) *mark {
+	m := &r.marks[at]
+	if *m == (mark{}) {
+		r.marked = append(r.marked, at)
+	}
+	return m
+}
+
+// comparable reports whether the turn's vector and the query's come from one model.
+func (r *search) comparable(at int32) bool {
+	t := &r.turns[at]
+	return len(t.vector) > 0 && len(t.vector) == len(r.query.Vector) && t.model == r.query.Model
+}
+
+// similarity returns the cosine of the query and a turn, or 0 if there is none.
+func (r *search) similarity(at int32) float64 {
+	if at == none {
+		return 0
+	}
+	m := r.mark(at)
+	if !m.compared {
+		m.compared = true
+		if r.comparable(at) {
+			m.dot = int16(min(max(embedding.Dot(r.query.Vector, r.turns[at].vector), 0), embedding.Unit*embedding.Unit))
+		}
+	}
+	return float64(m.dot) / (embedding.Unit * embedding.Unit)
+}
+
+// termsAt returns the query's terms that a turn has.
+func (r *search) termsAt(at int32) termSet {
+	if at == none || r.links[at].memory == none {
+		return 0
+	}
+	return r.matched[r.links[at].memory]
+}
+
+// share returns how much of the query a set of terms makes up, from 0 to 1.
+func (r *search) share(set termSet) (sum float64) {
+	for ; set != 0; set &= set - 1 {
+		sum += r.intent.terms[bits.TrailingZeros16(uint16(set))].weight
+	}
+	return sum
+}
