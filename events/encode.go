@@ -35,6 +35,9 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 		b = b.text(`,"mode":`, string(e.Mode)).text(`,"reason":`, e.Reason)
 	case Reply:
 		b = b.text(`,"content":`, e.Content)
+		if e.Interim {
+			b = append(b, `,"interim":true`...)
+		}
 	case Failed:
 		b = b.text(`,"reason":`, e.Reason)
 	case ToolAuthorized:

@@ -75,6 +75,8 @@ type Event struct {
 	Reason string `json:"reason,omitzero"`
 	// Content is a reply's text, with real values in place of placeholders.
 	Content string `json:"content,omitzero"`
+	// Interim marks a reply that came with tool calls, so that another will follow.
+	Interim bool `json:"interim,omitzero"`
 	// Summary is the text that a closed session leaves.
 	Summary string `json:"summary,omitzero"`
 
