@@ -1,0 +1,132 @@
+package processor
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/processor/embedder"
+	"github.com/turnfold/turnfold/processor/journal"
+	"github.com/turnfold/turnfold/processor/keyfile"
+	"github.com/turnfold/turnfold/processor/keyring"
+	"github.com/turnfold/turnfold/processor/partition"
+	"github.com/turnfold/turnfold/processor/store"
+	"github.com/turnfold/turnfold/state"
+)
+
+const openRetryPause = 500 * time.Millisecond
+
+// errMismatch marks an instance that must not touch the stored data.
+var errMismatch = errors.New("this instance does not match the stored data")
+
+// open provisions the namespace, waiting for a cluster that is still forming.
+func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*partition.Env, *store.Streams, error) {
+	config := s.options.Settings
+	model, err := embedder.Open(config.Embedding)
+	if err != nil {
+		return nil, nil, err
+	}
+	rules, err := state.NewRules(config, model)
+	if err != nil {
+		return nil, nil, err
+	}
+	env := &partition.Env{
+		Settings: config, Verifier: verifier, Now: time.Now, Metrics: s.metrics, Log: s.options.Log,
+		CacheBytes: config.Processor.CacheMegabytes << 20 / config.Processor.Partitions,
+	}
+	if _, local := model.(embedding.Local); !local {
+		env.Remote = model
+	}
+	for reported := ""; ; {
+		streams, err := s.provision(ctx, env)
+		if err == nil {
+			env.Rulebook, err = journal.OpenRulebook(ctx, streams.Meta, env.Ring, config, rules, model)
+		}
+		if err == nil || errors.Is(err, store.ErrUnsuitable) || errors.Is(err, errMismatch) || errors.Is(err, keyring.ErrUnknownMaster) {
+			return env, streams, err
+		}
+		if err.Error() != reported {
+			reported = err.Error()
+			s.options.Log.Warn().Err(err).Msg("waiting for JetStream")
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil, err
+		case <-time.After(openRetryPause):
+		}
+	}
+}
+
+// provision fills in env's streams and keys.
+func (s *Service) provision(ctx context.Context, env *partition.Env) (*store.Streams, error) {
+	provisioner, err := store.NewProvisioner(ctx, s.conn, env.Settings)
+	if err != nil {
+		return nil, err
+	}
+	meta, err := provisioner.Meta(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if env.Ring, err = s.join(ctx, provisioner, meta); err != nil {
+		return nil, err
+	}
+	streams, err := provisioner.Streams(ctx, meta)
+	if err != nil {
+		return nil, err
+	}
+	env.Streams = partition.Streams{
+		Journal: streams.Journal, Events: streams.Events, Timers: streams.Timers,
+		Secrets: streams.Secrets, Sessions: streams.Sessions,
+	}
+	env.Archive = func(ctx context.Context, conversations []byte) error {
+		archive, err := provisioner.Archive(ctx, streams.Journal)
+		if err != nil {
+			return err
+		}
+		name := sha256.Sum256(conversations) // a repeat after a crash replaces the first copy
+		_, err = archive.PutBytes(ctx, hex.EncodeToString(name[:16]), conversations)
+		return err
+	}
+	return streams, nil
+}
+
+// join checks this instance against the deployment's record, which the first one writes.
+func (s *Service) join(ctx context.Context, provisioner *store.Provisioner, meta store.Stream) (*keyring.Ring, error) {
+	names, partitions := store.Names{Namespace: s.options.Settings.Namespace}, s.options.Settings.Processor.Partitions
+	masters := func() ([][]byte, error) {
+		keys, err := keyfile.Open(s.options.Dir)
+		if err != nil {
+			return nil, err
+		}
+		return keys.Master, nil
+	}
+	hasHistory, err := provisioner.HasHistory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	deployment, err := keyring.ReadDeployment(ctx, meta, names)
+	if err != nil {
+		return nil, err
+	}
+	if deployment.Revision == 0 {
+		if hasHistory { // retried, since a replica may be behind
+			return nil, errors.New("the journal has history but the deployment's key is missing: restore the META bucket from a backup")
+		}
+		deployment.Partitions = partitions
+		if deployment.Key, err = keyring.Create(masters); err != nil {
+			return nil, err
+		}
+		if err := deployment.Store(ctx, meta, names); err != nil { // a loser adopts the winner's on the next try
+			return nil, err
+		}
+	}
+	if deployment.Partitions != partitions {
+		return nil, fmt.Errorf("%w: the namespace has %d partitions and processor.partitions is %d; set it to %[2]d, or use another namespace",
+			errMismatch, deployment.Partitions, partitions)
+	}
+	return keyring.Open(masters, deployment.Key)
+}

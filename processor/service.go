@@ -1,0 +1,189 @@
+// Package processor is the running Turnfold: it connects to NATS or embeds it,
+// shares the partitions with the other instances, and serves health and metrics.
+//
+// Its sub-packages hold all of the product's I/O. Start with package partition,
+// which is the commit path.
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nuid"
+	"github.com/rs/zerolog"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/settings"
+	"github.com/turnfold/turnfold/processor/broker"
+	"github.com/turnfold/turnfold/processor/issuers"
+	"github.com/turnfold/turnfold/processor/keyfile"
+	"github.com/turnfold/turnfold/processor/metrics"
+)
+
+const (
+	reconnectWait = 250 * time.Millisecond
+	// pingInterval finds a server that hangs, within a lease's term or two.
+	pingInterval = 2 * time.Second
+)
+
+// Options say where an instance runs.
+type Options struct {
+	// Dir holds the keys, and the embedded server's data.
+	Dir string
+	// Listen is the embedded server's address. Port 0 picks a free one.
+	Listen string
+	// TLS secures the embedded server's listener.
+	TLS broker.TLS
+	// HTTP is the address for health and metrics. Empty serves none.
+	HTTP string
+	// NATS is the URL of an outside server, which replaces the embedded one.
+	NATS        string
+	NATSOptions []nats.Option
+	// Settings default to settings.Default.
+	Settings *settings.Settings
+	Log      zerolog.Logger
+}
+
+// Service is one running instance.
+type Service struct {
+	options     Options
+	metrics     *metrics.Metrics
+	broker      *broker.Broker
+	conn        *nats.Conn
+	http        *http.Server
+	httpAddress string
+	coordinator atomic.Pointer[coordinator]
+	stop        context.CancelFunc
+	background  sync.WaitGroup
+}
+
+// Start returns once the instance runs its share of the partitions. While a broker
+// is reachable but not able to serve yet, it waits. ctx bounds only the start.
+func Start(ctx context.Context, options Options) (*Service, error) {
+	if options.Settings == nil {
+		options.Settings = settings.Default()
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Service{options: options, metrics: metrics.New(), stop: stop}
+	if err := s.start(ctx, running); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Service) start(ctx, running context.Context) error {
+	if err := s.serveHTTP(); err != nil {
+		return err
+	}
+	keys, err := keyfile.Open(s.options.Dir)
+	if err != nil {
+		return err
+	}
+	verifier, err := issuers.New(running, s.options.Settings.Auth, keys.Signing, s.options.Log)
+	if err != nil {
+		return err
+	}
+	if err := s.connect(keys, verifier); err != nil {
+		return err
+	}
+	env, streams, err := s.open(ctx, verifier)
+	if err != nil {
+		return err
+	}
+	c := newCoordinator(env, streams, s.conn, s.instance())
+	s.coordinator.Store(c)
+	s.background.Go(func() { c.run(running) })
+	s.background.Go(func() { c.trim(running) })
+	select {
+	case <-c.started:
+		return nil
+	case <-ctx.Done():
+		return errors.Join(ctx.Err(), c.problem())
+	}
+}
+
+// instance names this instance's lease. An embedded server has only one, so the same
+// name lets it take over from its killed predecessor without waiting.
+func (s *Service) instance() string {
+	if s.broker != nil {
+		return "embedded"
+	}
+	host, _ := os.Hostname()
+	id := nuid.Next()
+	return events.Escape(host) + "-" + id[len(id)-6:]
+}
+
+func (s *Service) connect(keys *keyfile.Keys, verifier *issuers.Verifier) (err error) {
+	o := s.options
+	options := append([]nats.Option{
+		nats.Name("turnfold"),
+		// Replies to the processor carry raw commands; no one else's grant covers this prefix.
+		nats.CustomInboxPrefix("_TURNFOLD"),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(reconnectWait),
+		nats.PingInterval(pingInterval),
+		nats.IgnoreAuthErrorAbort(),
+		// A write that waited out an outage would be refused by its fence anyway.
+		nats.ReconnectBufSize(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			o.Log.Warn().Err(err).Msg("the broker reported a fault")
+		}),
+	}, o.NATSOptions...)
+	if o.NATS != "" {
+		if s.conn, err = nats.Connect(o.NATS, options...); err != nil {
+			return fmt.Errorf("cannot connect to the NATS server that --nats names: %w", err)
+		}
+		return nil
+	}
+	s.broker, err = broker.Start(broker.Options{
+		Dir: o.Dir, Listen: o.Listen, TLS: o.TLS, Namespace: o.Settings.Namespace, StoreKey: keys.Store,
+		Fsync: o.Settings.Processor.Fsync, Verifier: verifier, Log: o.Log,
+	})
+	if err != nil {
+		return err
+	}
+	s.conn, err = s.broker.Connect(options...)
+	return err
+}
+
+// URL is where clients connect.
+func (s *Service) URL() string {
+	if s.broker != nil {
+		return s.broker.URL()
+	}
+	return s.conn.ConnectedUrlRedacted()
+}
+
+// HTTPAddress is where health and metrics are served, or "".
+func (s *Service) HTTPAddress() string { return s.httpAddress }
+
+// Ready returns nil while the instance is working, and otherwise what it waits for.
+func (s *Service) Ready() error {
+	if c := s.coordinator.Load(); c != nil {
+		return c.problem()
+	}
+	return errStarting
+}
+
+// Close finishes the commits in hand, hands the partitions over, and stops.
+func (s *Service) Close() (err error) {
+	s.stop()
+	s.background.Wait()
+	if s.conn != nil {
+		s.conn.Close()
+	}
+	if s.broker != nil {
+		s.broker.Close()
+	}
+	if s.http != nil {
+		err = s.http.Close()
+	}
+	return err
+}

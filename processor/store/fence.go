@@ -1,0 +1,113 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+)
+
+const markVersion = 1
+
+// Position is a place in a partition's journal: an event of an entry of a commit.
+type Position struct {
+	Commit uint64 `json:"commit"`
+	Entry  int    `json:"entry,omitzero"`
+	Event  int    `json:"event,omitzero"`
+}
+
+// Before reports whether p comes earlier than other.
+func (p Position) Before(other Position) bool {
+	if p.Commit != other.Commit {
+		return p.Commit < other.Commit
+	}
+	return p.Entry < other.Entry || p.Entry == other.Entry && p.Event < other.Event
+}
+
+// Mark is the message on a fence's subject.
+type Mark struct {
+	Version int `json:"version"`
+	// Epoch is the journal sequence at which the writer claimed the partition.
+	Epoch uint64 `json:"epoch"`
+	// Next is the first position whose effects this stream may still lack.
+	Next Position `json:"next"`
+	// Since is the sequence after which single writes may have gone beyond Next.
+	// It is stored only by a claim; otherwise it is the mark's own sequence.
+	Since uint64 `json:"since,omitzero"`
+}
+
+// ReadMark decodes a fence's message. The zero Message gives the zero Mark.
+func ReadMark(m Message) (Mark, error) {
+	var mark Mark
+	if m.Seq == 0 {
+		return mark, nil
+	}
+	if err := json.Unmarshal(m.Data, &mark); err != nil || mark.Version != markVersion {
+		return mark, fmt.Errorf("%s was not written by this release of Turnfold or an earlier one", m.Subject)
+	}
+	if mark.Since == 0 {
+		mark.Since = m.Seq
+	}
+	return mark, nil
+}
+
+// Fence is one owner's right to write a partition's share of a stream. Each write
+// expects the owner's latest mark, so all of them fail once a successor claims it.
+// After any error the Fence must be dropped.
+type Fence struct {
+	stream    Stream
+	guard     Guard
+	mark      Mark
+	lastWrite uint64
+}
+
+// Claim takes the fence on subject from any earlier epoch.
+func Claim(ctx context.Context, stream Stream, subject string, epoch uint64) (*Fence, error) {
+	last, err := Last(ctx, stream, subject)
+	if err != nil {
+		return nil, err
+	}
+	mark, err := ReadMark(last)
+	if err != nil {
+		return nil, err
+	}
+	if mark.Epoch > epoch {
+		return nil, fmt.Errorf("%s is at epoch %d, ahead of the journal's %d: %w", subject, mark.Epoch, epoch, ErrConflict)
+	}
+	mark.Version, mark.Epoch = markVersion, epoch
+	fence := &Fence{stream: stream, guard: Guard{subject, last.Seq}}
+	return fence, fence.write(ctx, mark, nil)
+}
+
+// Mark returns the latest mark.
+func (f *Fence) Mark() Mark { return f.mark }
+
+// LastWrite returns the sequence of the owner's latest write.
+func (f *Fence) LastWrite() uint64 { return f.lastWrite }
+
+// Fresh is the guard for a read that must see all of the owner's writes.
+func (f *Fence) Fresh() Guard { return Guard{f.guard.Subject, f.lastWrite} }
+
+// Advance stores fewer than MaxBatch messages and moves the mark to next, atomically.
+func (f *Fence) Advance(ctx context.Context, next Position, msgs ...Message) error {
+	return f.write(ctx, Mark{Version: markVersion, Epoch: f.mark.Epoch, Next: next}, msgs)
+}
+
+// Put stores one message and leaves the mark where it is.
+func (f *Fence) Put(ctx context.Context, m Message) (err error) {
+	f.lastWrite, err = f.stream.Append(ctx, f.guard, m)
+	return err
+}
+
+func (f *Fence) write(ctx context.Context, mark Mark, msgs []Message) error {
+	data, err := json.Marshal(mark)
+	if err != nil {
+		return err
+	}
+	seq, err := f.stream.Append(ctx, f.guard, append(msgs[:len(msgs):len(msgs)], Message{Subject: f.guard.Subject, Data: data})...)
+	if err != nil {
+		return err
+	}
+	f.mark, f.guard.Seq, f.lastWrite = mark, seq, seq
+	return nil
+}

@@ -1,0 +1,173 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// pageMessages stays under the 1,024 subjects that one direct get may match.
+	pageMessages = 1000
+	pageBytes    = 8 << 20
+	// A replica that is behind is asked again, or another one is, for this long.
+	staleRetries = 100
+	stalePause   = 20 * time.Millisecond
+)
+
+var errStale = errors.New("its replicas are behind, or messages that must be there were removed")
+
+// directGet is the body of a JetStream direct get.
+type directGet struct {
+	Seq      uint64     `json:"seq,omitzero"`
+	Start    *time.Time `json:"start_time,omitzero"`
+	Next     string     `json:"next_by_subj,omitzero"`
+	Last     []string   `json:"multi_last,omitzero"`
+	Batch    int        `json:"batch,omitzero"`
+	MaxBytes int        `json:"max_bytes"`
+}
+
+// page is one replica's answer to a direct get.
+type page struct {
+	msgs []Message
+	// pending counts the messages that matched and did not fit.
+	pending uint64
+	// reached is the replica's last sequence, for a get of last messages.
+	reached uint64
+}
+
+// Fetch implements Stream. A subject with wildcards may match up to 1,000.
+func (s *JetStream) Fetch(ctx context.Context, fresh Guard, subjects ...string) (map[string]Message, error) {
+	found := make(map[string]Message, len(subjects))
+	for wanted := range slices.Chunk(subjects, pageMessages) {
+		for len(wanted) > 0 {
+			asked := wanted
+			if fresh.Subject != "" { // an empty answer would not say how far the replica is
+				asked = append(slices.Clip(wanted), fresh.Subject)
+			}
+			got, err := s.freshPage(ctx, directGet{Last: asked}, func(p page) bool { return p.reached >= fresh.Seq })
+			if err != nil {
+				return nil, err
+			}
+			for _, m := range got.msgs {
+				found[m.Subject] = m
+			}
+			if got.pending == 0 {
+				break
+			}
+			wanted = slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return found[subject].Seq != 0 })
+		}
+	}
+	return found, nil
+}
+
+// Scan implements Stream.
+func (s *JetStream) Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error {
+	for from = max(from, 1); to == 0 || from <= to; {
+		get := directGet{Seq: from, Next: filter, Batch: pageMessages}
+		got, err := s.freshPage(ctx, get, func(p page) bool { return to == 0 || len(p.msgs) > 0 })
+		if err != nil || len(got.msgs) == 0 {
+			return err
+		}
+		for _, m := range got.msgs {
+			if to != 0 && m.Seq > to {
+				return nil
+			}
+			if err := visit(m); err != nil {
+				return err
+			}
+			from = m.Seq + 1
+		}
+	}
+	return nil
+}
+
+// SeqAt returns the sequence of the first message stored at or after t, or 0 if there is none.
+func (s *JetStream) SeqAt(ctx context.Context, t time.Time) (uint64, error) {
+	got, err := s.page(ctx, directGet{Start: &t, Next: ">", Batch: 1})
+	if err != nil || len(got.msgs) == 0 {
+		return 0, s.failed("read", err)
+	}
+	return got.msgs[0].Seq, nil
+}
+
+// Count returns how many messages on filter have a sequence above after.
+func (s *JetStream) Count(ctx context.Context, filter string, after uint64) (uint64, error) {
+	got, err := s.page(ctx, directGet{Seq: after + 1, Next: filter, Batch: 1})
+	return uint64(len(got.msgs)) + got.pending, s.failed("read", err)
+}
+
+func (s *JetStream) freshPage(ctx context.Context, get directGet, isFresh func(page) bool) (page, error) {
+	for range staleRetries {
+		got, err := s.page(ctx, get)
+		if err != nil || isFresh(got) {
+			return got, s.failed("read", err)
+		}
+		time.Sleep(stalePause)
+	}
+	return page{}, s.failed("read", errStale)
+}
+
+func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	get.MaxBytes = pageBytes
+	body, err := json.Marshal(get)
+	if err != nil {
+		return page{}, err
+	}
+	sub, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	if err != nil {
+		return page{}, err
+	}
+	defer func() { _ = sub.Unsubscribe() }()
+	if err := s.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.name, sub.Subject, body); err != nil {
+		return page{}, err
+	}
+	var got page
+	var previous uint64
+	for {
+		m, err := sub.NextMsgWithContext(ctx)
+		if err != nil {
+			return page{}, err
+		}
+		status := m.Header.Get("Status")
+		if status == "404" && m.Header.Get("Description") == "No Results" || status == "404" && get.Last == nil && previous == 0 {
+			return page{}, nil
+		}
+		if status != "" && status != "204" {
+			return page{}, fmt.Errorf("%s %s", status, m.Header.Get("Description"))
+		}
+		// Each answer names the one before, which shows a loss on the way.
+		if number(m.Header, "Nats-Last-Sequence") != previous {
+			return page{}, errors.New("part of the answer was lost")
+		}
+		if status == "204" {
+			got.pending, got.reached = number(m.Header, "Nats-Num-Pending"), number(m.Header, "Nats-UpTo-Sequence")
+			return got, nil
+		}
+		previous = number(m.Header, jetstream.SequenceHeader)
+		stored, _ := time.Parse(time.RFC3339Nano, added(m.Header, jetstream.TimeStampHeaer))
+		got.msgs = append(got.msgs, Message{added(m.Header, jetstream.SubjectHeader), m.Header, m.Data, previous, stored})
+	}
+}
+
+// added returns a header that the server put after any that the publisher sent.
+func added(header nats.Header, key string) string {
+	if values := header[key]; len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+func number(header nats.Header, key string) uint64 {
+	n, _ := strconv.ParseUint(added(header, key), 10, 64)
+	return n
+}

@@ -1,0 +1,65 @@
+// Package store is Turnfold's view of JetStream: the streams and buckets of a
+// namespace, and the few operations on them that the commit path is built from.
+//
+// Every write names the sequence that it expects on some subject, so that an
+// instance which lost a partition without noticing cannot change anything.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// MaxBatch is how many messages one atomic write holds: NATS's default limit.
+const MaxBatch = 1000
+
+// ErrConflict means that a guarded subject was not at the expected sequence.
+var ErrConflict = errors.New("another instance wrote first")
+
+// Message is a stored message, or one to store. The broker sets Seq and Time.
+type Message struct {
+	Subject string
+	Header  nats.Header
+	Data    []byte
+	Seq     uint64
+	Time    time.Time
+}
+
+// Guard is a subject and the sequence of its last message, 0 if it has none.
+type Guard struct {
+	Subject string
+	Seq     uint64
+}
+
+// Stream is an ordered log of messages. An error from a write leaves it unknown
+// whether the write happened.
+type Stream interface {
+	// Append stores all of msgs or none, provided that guard holds, and returns
+	// the last one's sequence. The zero Guard always holds.
+	Append(ctx context.Context, guard Guard, msgs ...Message) (uint64, error)
+	// Fetch returns the last message of each subject that has one. It reads from
+	// a replica that has reached fresh; with the zero Guard it may be stale.
+	Fetch(ctx context.Context, fresh Guard, subjects ...string) (map[string]Message, error)
+	// Scan visits the messages on filter from sequence from through to, which must
+	// be a message on filter. With to = 0 it stops at the end of any replica.
+	Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error
+	// Purge removes the messages on filter ("" for all) below sequence before.
+	Purge(ctx context.Context, filter string, before uint64) error
+	// BatchFrom is the number of messages from which one atomic write is cheaper
+	// than a write for each.
+	BatchFrom() int
+}
+
+// Last returns a subject's last message, possibly stale, or the zero Message.
+func Last(ctx context.Context, stream Stream, subject string) (Message, error) {
+	found, err := stream.Fetch(ctx, Guard{}, subject)
+	return found[subject], err
+}
+
+// Deletion is the key-value marker that removes a key, and soon itself.
+func Deletion(subject string) Message {
+	return Message{Subject: subject, Header: nats.Header{"KV-Operation": {"DEL"}, nats.MsgTTLHdr: {"1m"}}}
+}
