@@ -52,11 +52,11 @@ type Command struct {
 	SessionID string `json:"sessionId,omitzero"`
 
 	// A turn is an OpenAI chat message.
-	Role       Role       `json:"role,omitzero"`
-	Content    Content    `json:"content,omitzero"`
-	Name       string     `json:"name,omitzero"`
-	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
-	ToolCallID string     `json:"tool_call_id,omitzero"`
+	Role       Role      `json:"role,omitzero"`
+	Content    Content   `json:"content,omitzero"`
+	Name       string    `json:"name,omitzero"`
+	ToolCalls  ToolCalls `json:"tool_calls,omitempty"`
+	ToolCallID string    `json:"tool_call_id,omitzero"`
 
 	// Claims is what a channel asserts about the user; nil if nothing.
 	Claims *Claims `json:"claims,omitzero"`
@@ -118,6 +118,16 @@ func (p *Profile) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	}
 	return nil
 }
+
+// ToolCalls are the calls of one assistant turn.
+type ToolCalls []ToolCall
+
+// UnmarshalJSONFrom reads at most [MaxToolCalls].
+func (t *ToolCalls) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	return decodeList(dec, (*[]ToolCall)(t), MaxToolCalls, errTooManyCalls)
+}
+
+var errTooManyCalls = Reject(CodeTooLarge, "the turn has more than %d tool calls; send fewer", MaxToolCalls)
 
 // ToolCall is a model's request to run a tool.
 type ToolCall struct {

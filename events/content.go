@@ -134,22 +134,7 @@ func (c *Content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if dec.PeekKind() != '[' {
 		return json.UnmarshalDecode(dec, &c.Text)
 	}
-	if _, err := dec.ReadToken(); err != nil {
-		return err
-	}
-	for dec.PeekKind() != ']' {
-		// Stopping here keeps a body full of "{}" from taking fifty times its size in memory.
-		if len(c.Parts) == MaxParts {
-			return errTooManyParts
-		}
-		var part Part
-		if err := json.UnmarshalDecode(dec, &part); err != nil {
-			return err
-		}
-		c.Parts = append(c.Parts, part)
-	}
-	_, err := dec.ReadToken()
-	return err
+	return decodeList(dec, &c.Parts, MaxParts, errTooManyParts)
 }
 
 var errTooManyParts = Reject(CodeTooLarge, "content has more than %d parts; send them in several turns", MaxParts)

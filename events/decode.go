@@ -135,3 +135,27 @@ func nestedTooDeeply(body []byte) bool {
 	}
 	return true
 }
+
+// decodeList reads an array and stops at limit, so that a body full of "{}"
+// cannot take a hundred times its size in memory.
+func decodeList[T any](dec *jsontext.Decoder, list *[]T, limit int, tooMany *Rejection) error {
+	*list = nil
+	if dec.PeekKind() != '[' {
+		return json.UnmarshalDecode(dec, list) // null, or the error for a wrong type
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for dec.PeekKind() != ']' {
+		if len(*list) == limit {
+			return tooMany
+		}
+		var item T
+		if err := json.UnmarshalDecode(dec, &item); err != nil {
+			return err
+		}
+		*list = append(*list, item)
+	}
+	_, err := dec.ReadToken()
+	return err
+}

@@ -173,7 +173,7 @@ func (c *Command) checkTurn() *Rejection {
 
 func checkToolCalls(calls []ToolCall) *Rejection {
 	if len(calls) > MaxToolCalls {
-		return Reject(CodeTooLarge, "the turn has %d tool calls and the limit is %d; send fewer", len(calls), MaxToolCalls)
+		return errTooManyCalls
 	}
 	for i, call := range calls {
 		if call.Function.Name == "" || call.Type != "" && call.Type != "function" {

@@ -110,7 +110,7 @@ func (c *Client) Listen(user string, types []events.Type, hear func(*events.Even
 		}
 	}
 	for _, t := range types {
-		s, err := c.conn.Subscribe(c.options.Namespace.OutFilter(t, c.options.Route, user), decode)
+		s, err := c.conn.Subscribe(c.options.Namespace.OutFilter(t, c.route, user), decode)
 		if err != nil {
 			stop()
 			return nil, fmt.Errorf("listen for events: %w", err)

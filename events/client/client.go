@@ -47,9 +47,6 @@ type Options struct {
 	TokenSource func() string
 	// Namespace is the processor's namespace setting.
 	Namespace events.Namespace
-	// Route narrows Listen and Ask to one route, for a connection that may hear no
-	// other: a channel's name, or [events.RouteWorker] or [events.RouteTool].
-	Route string
 	// SendTimeout is how long a command is retried. The default is 30 seconds.
 	SendTimeout time.Duration
 	// OnError hears of faults that the client works around, such as a handler's
@@ -63,6 +60,7 @@ type Client struct {
 	conn      *nats.Conn
 	ownsConn  bool
 	options   Options
+	route     string
 	publisher *publisher
 }
 
@@ -99,6 +97,15 @@ func New(conn *nats.Conn, options Options) *Client {
 func (c *Client) WithToken(token string) *Client {
 	view := *c
 	view.options.Token, view.options.TokenSource = token, nil
+	return &view
+}
+
+// OnRoute returns a view of the client whose Listen and Ask hear one route only:
+// a channel's name, or [events.RouteWorker] or [events.RouteTool], which is all
+// that those scopes may hear.
+func (c *Client) OnRoute(route string) *Client {
+	view := *c
+	view.route = route
 	return &view
 }
 
