@@ -93,8 +93,8 @@ func (x *index) add(turns []turn, w *workspace) {
 	if t.fromUser {
 		m.key = ^m.key
 	}
-	content, verdict := 0, false
-	m.traits, content, verdict = traitsOf(w.words)
+	traits, content, verdict := traitsOf(w.words)
+	m.traits = traits
 	if question := x.questionBefore(turns, l); question != nil && !m.is(asks) && (content > 0 || verdict) && content <= 2 && len(w.words) <= 4 {
 		// "Yes" to one question is no repeat of "yes" to another.
 		m.key = words.Mix(m.key, question.key)
@@ -132,7 +132,7 @@ func (x *index) place(turns []turn) link {
 
 // questionBefore returns the other side's question that the last of turns follows.
 func (x *index) questionBefore(turns []turn, l link) *memory {
-	if l.previous == none || turns[l.previous].fromUser == turns[len(turns)-1].fromUser {
+	if t := &turns[len(turns)-1]; l.previous == none || t.afterGap || turns[l.previous].fromUser == t.fromUser {
 		return nil
 	}
 	if m := x.links[l.previous].memory; m != none && x.memories[m].is(asks) {
@@ -184,13 +184,14 @@ func traitsOf(text []words.Word) (traits trait, content int, verdict bool) {
 	stated := false
 	for i := range text {
 		word := &text[i]
-		if word.Asks || word.Opens && word.Class == words.Question && !text[len(text)-1].Asks && len(text) < 12 {
+		if word.Asks {
 			traits |= asks
 		}
 		switch word.Class {
 		case words.Content:
 			content++
-			stated = stated || !word.Asks
+			// A question that quotes a number or a code tells something too.
+			stated = stated || !word.Asks || word.Text[len(word.Text)-1] <= '9'
 		case words.Verdict:
 			verdict = true
 		case words.Time:

@@ -38,14 +38,14 @@ type storedPiece struct {
 }
 
 type storedTurn struct {
-	_              struct{} `cbor:",toarray"`
-	Serial         uint32
-	Text, SourceID string
-	Speaker, Model uint32
-	FromUser       bool
-	Time           int64
-	Session        uint64
-	Vector         []byte
+	_                  struct{} `cbor:",toarray"`
+	Serial             uint32
+	Text, SourceID     string
+	Speaker, Model     uint32
+	FromUser, AfterGap bool
+	Time               int64
+	Session            uint64
+	Vector             []byte
 }
 
 // decoder accepts any string that Add did, so that a store always loads.
@@ -169,7 +169,7 @@ func encodePiece(turns []turn) []byte {
 		t := &turns[i]
 		stored.Turns[i] = storedTurn{
 			Serial: t.serial, Text: t.text, SourceID: t.sourceID, Speaker: name(t.speaker), Model: name(t.model),
-			FromUser: t.fromUser, Time: t.time, Session: t.session, Vector: recast[byte](t.vector),
+			FromUser: t.fromUser, AfterGap: t.afterGap, Time: t.time, Session: t.session, Vector: recast[byte](t.vector),
 		}
 	}
 	data, _ := cbor.Marshal(stored) // strings, bytes and integers always encode
@@ -224,7 +224,8 @@ func (s *Store) loadPiece(stored *storedPiece, first, end int64) error {
 		least = serial + 1
 		t := turn{
 			text: from.Text, speaker: stored.Names[from.Speaker], sourceID: from.SourceID, model: stored.Names[from.Model],
-			vector: embedding.Vector(recast[int8](from.Vector)), time: from.Time, session: from.Session, serial: from.Serial, fromUser: from.FromUser,
+			vector: embedding.Vector(recast[int8](from.Vector)), time: from.Time, session: from.Session,
+			serial: from.Serial, fromUser: from.FromUser, afterGap: from.AfterGap,
 		}
 		s.count(&t)
 		s.turns = append(s.turns, t)

@@ -32,15 +32,16 @@ type termSet uint16
 
 type queryTerm struct {
 	list   postingList
-	weight float64 // its share of the whole query, terms that no memory has included
+	rarity float64
 }
 
 // intent is what a query asks for, in the light of one user's memories.
 type intent struct {
-	terms      []queryTerm // those that some memory has, rarest first
-	content    int         // how many distinct terms the query has
-	mass       float64     // the sum of their rarities
-	speaker    uint8       // the one speaker it names, or 0
+	terms      []queryTerm    // those that some memory has, rarest first
+	content    int            // how many distinct terms the query has
+	mass       float64        // the sum of their rarities
+	shares     [4][16]float64 // the share of each subset of each four terms
+	speaker    uint8          // the one speaker it names, or 0
 	period     period
 	strangers  int // names that no memory has
 	asks, when bool
@@ -48,7 +49,8 @@ type intent struct {
 }
 
 // understand fills w.intent.
-func (x *index) understand(q *Query, w *workspace) {
+func (x *index) understand(w *workspace) {
+	q := &w.query
 	if len(q.Text) <= maxQueryBytes {
 		w.words, _ = words.Scan(w.words[:0], q.Text)
 	} else {
@@ -64,8 +66,8 @@ func (x *index) understand(q *Query, w *workspace) {
 		in.asks = in.asks || word.Asks
 		switch word.Class {
 		case words.When:
-			in.asks, in.when = true, true
-		case words.Question:
+			in.when = true
+		case words.Remind:
 			in.asks = true
 		case words.Self:
 			in.self = true
@@ -90,9 +92,18 @@ func (x *index) understand(q *Query, w *workspace) {
 	}
 	slices.SortStableFunc(in.terms, func(a, b queryTerm) int { return int(a.list.count - b.list.count) })
 	in.terms = in.terms[:min(len(in.terms), maxQueryTerms)]
-	for i := range in.terms {
-		in.terms[i].weight /= in.mass
+	for i, term := range in.terms {
+		sums, bit, share := &in.shares[i/4], 1<<(i%4), term.rarity/in.mass
+		for lower := range bit {
+			sums[bit|lower] = sums[lower] + share
+		}
 	}
+}
+
+// share returns how much of the query a set of terms makes up, from 0 to 1.
+// Terms that no memory has count towards the whole.
+func (in *intent) share(set termSet) float64 {
+	return in.shares[0][set&15] + in.shares[1][set>>4&15] + in.shares[2][set>>8&15] + in.shares[3][set>>12]
 }
 
 // weigh adds a content word to the intent.

@@ -15,7 +15,7 @@ var (
 	speakerWeight   = 0.25
 	periodWeight    = 0.4
 	whenWeight      = 0.15
-	questionWeight  = 0.15
+	questionWeight  = 0.3
 	substanceWeight = 0.1
 	selfWeight      = 0.05
 )
@@ -23,7 +23,7 @@ var (
 // promise is a quick estimate of relevance, for shortlisting.
 func (r *search) promise(m int32) float64 {
 	memory := &r.memories[m]
-	score := r.share(r.matched[m]) + float64(episodeWeight*r.share(r.workspace.episodes[memory.episode])) + r.bySpeaker(memory)
+	score := r.intent.share(r.matched[m]) + float64(episodeWeight*r.intent.share(r.inEpisode[memory.episode])) + r.bySpeaker(memory)
 	if r.intent.period.named() {
 		score += float64(periodWeight * r.intent.period.covers(r.turns[memory.latest].time))
 	}
@@ -43,18 +43,18 @@ func (r *search) relevance(at int32) float64 {
 	m := &r.memories[l.memory]
 	answers := r.questionBefore(r.turns[:at+1], *l) != nil
 
-	score := r.byWords(l, m, answers) + float64(episodeWeight*r.share(r.workspace.episodes[l.episode]))
+	score := r.byWords(l, m, answers) + float64(episodeWeight*r.intent.share(r.inEpisode[l.episode]))
 	score += float64(meaningWeight*r.similarity(at)) + float64(contextWeight*r.similarity(l.previous))
 	score += r.bySpeaker(m) + float64(periodWeight*in.period.covers(t.time))
 	score += float64(substanceWeight * ln(float64(m.terms)+1))
 	if in.when && m.is(tellsTime) {
 		score += whenWeight
 	}
-	if m.is(onlyAsks) {
-		score -= questionWeight
-	}
 	if m.is(aboutSelf) {
 		score += selfWeight
+	}
+	if m.is(onlyAsks) && score > 0 {
+		score -= float64(questionWeight * score)
 	}
 	return score
 }
@@ -63,9 +63,9 @@ func (r *search) relevance(at int32) float64 {
 func (r *search) byWords(l *link, m *memory, answers bool) float64 {
 	have := r.matched[l.memory]
 	length := float64(m.terms) * float64(len(r.memories)) / float64(max(r.terms, 1))
-	score := r.share(have) / (1 - lengthShare + float64(lengthShare*max(length, 1)))
+	score := r.intent.share(have) / (1 - lengthShare + float64(lengthShare*max(length, 1)))
 	borrow := func(terms termSet, part float64) {
-		score += float64(part * r.share(terms&^have))
+		score += float64(part * r.intent.share(terms&^have))
 		have |= terms
 	}
 	var near termSet

@@ -1,7 +1,6 @@
 package recall
 
 import (
-	"math/bits"
 	"slices"
 	"sort"
 	"sync"
@@ -11,11 +10,11 @@ import (
 )
 
 const (
-	// maxPostings is how many of its newest memories a term is followed to. A
-	// word in more than that says little.
-	maxPostings = 1024
-	// leastShortlist is how many memories words and vectors each put forward at
-	// least, so that the first few hits do not depend on the limit.
+	// maxPostings is how many occurrences of its terms a search follows. The
+	// commonest terms, which say least, then reach only the newest memories.
+	maxPostings = 2048
+	// leastShortlist is how many memories the words put forward at least, so
+	// that the hits under a limit of up to 10 are the start of one ranking.
 	leastShortlist = 20
 	// mentionsTried is how many of a repeat's mentions are rated in their context.
 	mentionsTried = 3
@@ -26,10 +25,11 @@ const (
 type workspace struct {
 	words  []words.Word
 	seen   []words.Term
+	query  Query
 	intent intent
 
 	matched    []termSet // by memory
-	episodes   []termSet // by episode
+	inEpisode  []termSet // by episode
 	found      []int32   // the memories with a matched term
 	marks      []mark    // by turn
 	marked     []int32
@@ -46,7 +46,9 @@ type mark struct {
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func (w *workspace) release() {
-	clear(w.words) // they point into a user's text
+	// Both point into a user's text.
+	clear(w.words)
+	w.query = Query{}
 	workspaces.Put(w)
 }
 
@@ -55,7 +57,6 @@ type search struct {
 	*workspace
 	*index
 	turns []turn
-	query *Query
 }
 
 // Search returns the memories that score at least q.MinScore, best first and
@@ -79,25 +80,23 @@ func (s *Store) Search(q Query) []Hit {
 
 // rank yields memories, best first.
 func (s *Store) rank(q *Query, yield func(memory int32, score float64) bool) {
-	r := search{index: s.indexed(), workspace: workspaces.Get().(*workspace), turns: s.turns, query: q}
+	r := search{index: s.indexed(), workspace: workspaces.Get().(*workspace), turns: s.turns}
 	defer r.release()
-	r.understand(q, r.workspace)
+	r.query = *q
+	r.understand(r.workspace)
 	if r.intent.content == 0 && !r.intent.asks && q.MinScore > 0 {
 		return // "ok thanks" is about nothing
 	}
-	r.matched, r.workspace.episodes, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.workspace.episodes, len(r.index.episodes)), zeroed(r.marks, len(r.turns))
+	r.matched, r.inEpisode, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.inEpisode, len(r.episodes)), zeroed(r.marks, len(r.turns))
 	defer r.tidy()
 
 	wanted := min(q.Limit, len(r.memories))
 	size := max(leastShortlist, 2*wanted)
 	r.shortlistByWords(size)
-	r.shortlistByVector(size)
+	r.shortlistByVector(size / 2)
 	r.shortlistByDate(size)
 
-	r.best.reset(max(1, mentionsTried*wanted))
-	for _, at := range r.candidates {
-		r.best.offer(at, r.relevance(at))
-	}
+	r.rateCandidates(max(1, mentionsTried*wanted))
 	r.found = r.found[:0]
 	for _, entry := range r.best.entries {
 		if m := r.links[entry.position].memory; !slices.Contains(r.found, m) {
@@ -109,12 +108,35 @@ func (s *Store) rank(q *Query, yield func(memory int32, score float64) bool) {
 	}
 }
 
+// rateCandidates leaves the best n candidates in r.best. Past questions look
+// more like a question than its answer does, so all but the best are demoted
+// lest they take every place.
+func (r *search) rateCandidates(n int) {
+	r.best.reset(n)
+	bestQuestion := ranked{position: none}
+	for _, at := range r.candidates {
+		rated := ranked{at, r.relevance(at)}
+		if r.memories[r.links[at].memory].is(onlyAsks) && !r.intent.period.named() {
+			if bestQuestion.position == none || rated.score > bestQuestion.score {
+				bestQuestion, rated = rated, bestQuestion
+			}
+			rated.score = min(rated.score, rated.score/2)
+		}
+		if rated.position != none {
+			r.best.offer(rated.position, rated.score)
+		}
+	}
+	if bestQuestion.position != none {
+		r.best.offer(bestQuestion.position, bestQuestion.score)
+	}
+}
+
 // zeroed returns a buffer of length n. tidy keeps the buffers all zero.
 func zeroed[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
 
 func (r *search) tidy() {
 	clear(r.matched)
-	clear(r.workspace.episodes)
+	clear(r.inEpisode)
 	for _, at := range r.marked {
 		r.marks[at] = mark{}
 	}
@@ -122,16 +144,18 @@ func (r *search) tidy() {
 }
 
 func (r *search) shortlistByWords(size int) {
+	entries, memories, matched, episodes := r.postings.entries, r.memories, r.matched, r.inEpisode
+	budget := maxPostings
 	for i, term := range r.intent.terms {
-		p := term.list.newest
-		for range min(term.list.count, maxPostings) {
-			entry := r.postings.entries[p]
-			if r.matched[entry.memory] == 0 {
-				r.found = append(r.found, entry.memory)
+		n := min(int(term.list.count), budget/(len(r.intent.terms)-i))
+		budget -= n
+		for p := term.list.newest; n > 0; n, p = n-1, entries[p].older {
+			m := entries[p].memory
+			if matched[m] == 0 {
+				r.found = append(r.found, m)
 			}
-			r.matched[entry.memory] |= 1 << i
-			r.workspace.episodes[r.memories[entry.memory].episode] |= 1 << i
-			p = entry.older
+			matched[m] |= 1 << i
+			episodes[memories[m].episode] |= 1 << i
 		}
 	}
 	r.best.reset(size)
@@ -145,7 +169,7 @@ func (r *search) shortlistByVector(size int) {
 	if r.query.Vector == nil {
 		return
 	}
-	if len(r.memories) <= 2*size {
+	if len(r.memories) <= 3*size {
 		for m := range slices.Backward(r.memories) {
 			r.takeMemory(int32(m))
 		}
@@ -230,12 +254,4 @@ func (r *search) termsAt(at int32) termSet {
 		return 0
 	}
 	return r.matched[r.links[at].memory]
-}
-
-// share returns how much of the query a set of terms makes up, from 0 to 1.
-func (r *search) share(set termSet) (sum float64) {
-	for ; set != 0; set &= set - 1 {
-		sum += r.intent.terms[bits.TrailingZeros16(uint16(set))].weight
-	}
-	return sum
 }

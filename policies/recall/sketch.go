@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"encoding/binary"
 	"math/bits"
 
 	"github.com/turnfold/turnfold/policies/embedding"
@@ -8,18 +9,17 @@ import (
 
 const sketchBits = 128
 
-// sketch holds the signs of a vector folded to 128 dimensions. Close vectors
+// sketch holds the signs of a vector's first 128 dimensions. Close vectors
 // differ in few bits, so sketches shortlist without reading any vector.
 type sketch [2]uint64
 
 func sketchOf(vector embedding.Vector) (s sketch) {
-	var folded [sketchBits]int16
-	for i, value := range vector {
-		folded[i%sketchBits] += int16(value)
-	}
-	for i := range 64 {
-		s[0] |= uint64(uint16(folded[i])>>15) << i
-		s[1] |= uint64(uint16(folded[i+64])>>15) << i
+	var head [sketchBits]byte
+	copy(head[:], recast[byte](vector))
+	for i := range sketchBits / 8 {
+		// The product gathers the top bits of eight bytes in its own top byte.
+		signs := (binary.LittleEndian.Uint64(head[8*i:]) & 0x8080808080808080) * 0x0002040810204081 >> 56
+		s[i/8] |= signs << (i % 8 * 8)
 	}
 	return s
 }

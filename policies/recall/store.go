@@ -42,6 +42,7 @@ type turn struct {
 	session                        uint64
 	serial                         uint32 // rises along the list and places the turn in a piece
 	fromUser                       bool
+	afterGap                       bool // the turn before it in its session was evicted
 }
 
 // storedBytes is an upper bound on the turn's encoded size.
@@ -63,7 +64,7 @@ type Store struct {
 }
 
 // Add remembers a turn. If the store then holds more than limit turns, it
-// drops a sixteenth of them, the least useful first.
+// drops an eighth of them, the least useful first.
 func (s *Store) Add(item Item, limit int) {
 	text := strings.TrimSpace(item.Text)
 	if text == "" || limit <= 0 {
@@ -85,10 +86,10 @@ func (s *Store) Add(item Item, limit int) {
 		}
 	}
 	if len(s.turns) > limit {
-		s.evict(len(s.turns) - limit + limit/16)
+		s.evict(len(s.turns) - limit + limit/8)
 	}
 	for s.bytes > maxStoredBytes {
-		s.evict(len(s.turns)/16 + 1)
+		s.evict(len(s.turns)/8 + 1)
 	}
 }
 
@@ -109,21 +110,27 @@ func (s *Store) count(t *turn) {
 	s.bytes += t.storedBytes()
 }
 
-// evict drops n turns: small talk and the earlier mentions of a repeat, then
-// the oldest. The newest turns are spared, as their answers may be yet to come.
+// evict drops n turns: small talk and what lies between the first and the last
+// mention of a repeat, then the oldest.
 func (s *Store) evict(n int) {
 	x := s.indexed()
 	doomed := make([]bool, len(s.turns))
-	for i := 0; i < len(s.turns)-n && n > 0; i++ {
-		if m := x.links[i].memory; m == none || int(x.memories[m].latest) != i {
-			doomed[i] = true
-			n--
+	doom := func(i int) {
+		doomed[i] = true
+		n--
+		if next := x.links[i].next; next != none {
+			s.turns[next].afterGap = true
+			s.touch(s.turns[next].serial)
+		}
+	}
+	for i := 0; i < len(s.turns) && n > 0; i++ {
+		if l := x.links[i]; l.memory == none || l.earlier != none && int(x.memories[l.memory].latest) != i {
+			doom(i)
 		}
 	}
 	for i := 0; n > 0; i++ {
 		if !doomed[i] {
-			doomed[i] = true
-			n--
+			doom(i)
 		}
 	}
 	s.remove(func(i int) bool { return doomed[i] })

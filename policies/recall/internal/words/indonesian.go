@@ -3,12 +3,12 @@ package words
 import "strings"
 
 // The Indonesian stemmer has no dictionary. It removes clitics, prefixes and a
-// suffix as long as two syllables remain, which almost every root has. Two short
-// lists settle what the spelling cannot.
+// suffix as long as two syllables remain, which almost every root has.
 
-// roots are common roots that look as if they had an affix, or whose first
-// letter the prefix me- or pe- hides ambiguously: memasak is from masak and
-// memakai from pakai, mengirim from kirim and mengisi from isi.
+// roots settles what the spelling cannot: common roots that look as if they had
+// an Indonesian or English affix, or whose first letter the prefix me- or pe-
+// hides. Memasak is from masak but memakai from pakai, and mengirim is from
+// kirim but mengisi from isi.
 var roots = func() map[string]bool {
 	set := map[string]bool{}
 	for root := range strings.FieldsSeq(`
@@ -16,11 +16,12 @@ var roots = func() map[string]bool {
 		naik nama nanti nikah nikmat nilai nyala nyaman nyanyi nyata
 		kabar kait kandung karang kata kecewa kejar kelola keluar keluarga keluh kemas kembali kembang kena kenal kendali kendara kering kerja
 		ketik kira kirim koleksi konfirmasi konsumsi kontrak kosong kuat kumpul kunci kunjung kurang
-		belanja berangkat beranda berani berenang berita bersih dinamis dinding diskusi dimensi direktur
+		belanja berangkat beranda berani berita bersih dinamis dinding diskusi dimensi direktur
 		kebaya kecamatan kecoa kelapa kemeja kenari kepala kepiting keponakan keramik keranjang kereta keripik kerupuk ketua
 		melati mentega menteri merdeka merpati mertua metode pelangi pelihara pepaya perahu percaya perempuan periksa perintah periode permata pertama perusahaan pesawat
 		sedia sederhana sejarah sekolah selesai semangat sepatu sepeda sepupu setuju terapi terigu terjemah terlambat terminal
-		bangku tamu temu`) {
+		bangku tamu temu punya suka tanya
+		akses banding batal bimbing gagal jual keliling pancing penting proses saing tinggal transfer`) {
 		set[root] = true
 	}
 	return set
@@ -49,6 +50,9 @@ func isVowel(c byte) bool { return c == 'a' || c == 'e' || c == 'i' || c == 'o' 
 // canBeRoot reports whether word has two syllables and starts as Indonesian
 // words do, which also spares most English words.
 func canBeRoot(word string) bool {
+	if roots[word] {
+		return true
+	}
 	vowels := 0
 	for i := range len(word) {
 		if isVowel(word[i]) {
@@ -76,19 +80,19 @@ func withoutSuffix(word string, suffixes ...string) string {
 }
 
 func withoutClitics(word string) string {
-	if strings.HasSuffix(word, "salah") || strings.HasSuffix(word, "nikah") || strings.HasSuffix(word, "temu") {
-		return word
+	// These roots end like a clitic, with or without a prefix.
+	for _, root := range [...]string{"salah", "nikah", "temu", "tanya", "punya"} {
+		if strings.HasSuffix(word, root) {
+			return word
+		}
 	}
 	return withoutSuffix(withoutSuffix(word, "lah", "kah", "pun"), "nya", "ku", "mu")
 }
 
+// withoutDerivation removes -kan or -an, and -i only from a verb that had a prefix.
 func withoutDerivation(word string, prefixed bool) string {
-	if !prefixed {
-		// "ans" keeps English plurals with their singulars: Italians, Italian.
-		return withoutSuffix(word, "kan", "an", "ans")
-	}
-	if strings.HasSuffix(word, "ai") && !roots[word[:len(word)-1]] || strings.HasSuffix(word, "si") {
-		return word
+	if !prefixed || strings.HasSuffix(word, "si") || strings.HasSuffix(word, "ai") && !roots[word[:len(word)-1]] {
+		return withoutSuffix(word, "kan", "an")
 	}
 	return withoutSuffix(word, "kan", "an", "i")
 }
@@ -126,9 +130,12 @@ func indonesianRoot(word string) string {
 		if root := withoutDerivation(word, prefixed); roots[root] {
 			return root
 		}
-		// The suffix may be all that makes the rest look like a root: pesan-an, not pe-sanan.
 		rest := withoutPrefix(word)
-		if rest == word || withoutPrefix(withoutDerivation(word, false)) == withoutDerivation(word, false) && !roots[rest] && !isVerbal(word) {
+		if rest == word {
+			break
+		}
+		// A suffix may be all that makes the rest long enough: pesan-an, not pe-sanan.
+		if bare := withoutDerivation(word, false); withoutPrefix(bare) == bare && !roots[rest] && !isVerbal(word) {
 			break
 		}
 		word, prefixed = rest, true

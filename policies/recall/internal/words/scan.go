@@ -4,6 +4,7 @@
 package words
 
 import (
+	"slices"
 	"unicode"
 	"unicode/utf8"
 )
@@ -18,7 +19,7 @@ type Word struct {
 	Class Class
 	// Opens is set on the first word of a sentence.
 	Opens bool
-	// Asks is set on the words of a sentence that ends in a question mark.
+	// Asks is set on the words of a question.
 	Asks bool
 }
 
@@ -56,7 +57,7 @@ var lowerASCII = func() (table [256]byte) {
 // punctuation between words, and nothing else: texts that differ in a number, a
 // negation, a symbol or the order of their words differ in it.
 func Scan(dst []Word, text string) (all []Word, wording uint64) {
-	sentence := len(dst)
+	sentence, clause := len(dst), len(dst)
 	for i := 0; i < len(text); {
 		if text[i] == ' ' {
 			i++
@@ -81,18 +82,49 @@ func Scan(dst []Word, text string) (all []Word, wording uint64) {
 		case inNumber:
 			wording = Mix(wording, uint64(r))
 		case r == '?' || r == '？' || r == '؟':
-			for ; sentence < len(dst); sentence++ {
-				dst[sentence].Asks = true
+			if tells(dst[sentence:max(sentence, clause)]) {
+				sentence = clause
 			}
+			markQuestion(dst[sentence:])
+			sentence = len(dst)
 			wording = Mix(wording, '?')
 		case r == '.' || r == '!' || r == '\n' || r == '。' || r == '！':
 			sentence = len(dst)
-		case r != ',' && r != '\'' && r != '’' && r != '"' && !unicode.IsSpace(r):
+		case r == ',':
+			clause = len(dst)
+		case r != '\'' && r != '’' && r != '"' && !unicode.IsSpace(r):
 			wording = Mix(wording, uint64(r))
 		}
 		i += size
 	}
+	if unmarkedQuestion(dst[sentence:]) {
+		markQuestion(dst[sentence:])
+	}
 	return dst, wording
+}
+
+func (w Word) interrogative() bool { return w.Class == Question || w.Class == When }
+
+// tells reports whether the clauses before a question's last comma are a
+// statement, as in "my parcel is late, can you check?".
+func tells(lead []Word) bool {
+	return len(lead) >= 3 && !slices.ContainsFunc(lead, Word.interrogative)
+}
+
+// unmarkedQuestion recognizes a short question typed without its mark. English
+// starts with the question word, and Indonesian often ends with it.
+func unmarkedQuestion(sentence []Word) bool {
+	n := len(sentence)
+	if n < 2 || n > 10 {
+		return false
+	}
+	return sentence[0].interrogative() || sentence[n-1].interrogative() || sentence[n-2].interrogative() && sentence[n-1].Class != Content
+}
+
+func markQuestion(question []Word) {
+	for i := range question {
+		question[i].Asks = true
+	}
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

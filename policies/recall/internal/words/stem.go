@@ -52,9 +52,21 @@ func Stem(word string) (string, Class) {
 	if class, ok := classes[withoutClitics(word)]; ok {
 		return word, class
 	}
-	env := snowballstem.NewEnv(indonesianRoot(word))
+	if root := indonesianRoot(word); roots[root] {
+		return englishStem(root), Content
+	}
+	// English goes first, so that the Indonesian rules cannot part "keeping" from "keep".
+	stem := englishStem(word)
+	if root := indonesianRoot(stem); root != stem {
+		stem = englishStem(root)
+	}
+	return stem, Content
+}
+
+func englishStem(word string) string {
+	env := snowballstem.NewEnv(word)
 	english.Stem(env)
-	return env.Current(), Content
+	return env.Current()
 }
 
 // irregular maps forms that no rule reaches, and chat spellings, to a base form.
@@ -63,7 +75,7 @@ var irregular = func() map[string]string {
 	for group := range strings.SplitSeq(`begin began begun,break broke broken,bring brought,build built,buy bought,
 		catch caught,child children kid kids,choose chose chosen,draw drew drawn,drink drank drunk,drive drove driven,
 		eat ate eaten,fall fell fallen,feed fed,feel felt,fight fought,find found,fly flew flown,foot feet,
-		forget forgot forgotten,freeze froze frozen,give gave given,grow grew grown,hang hung,hear heard,hide hid hidden,
+		freeze froze frozen,give gave given,grow grew grown,hang hung,hear heard,hide hid hidden,
 		hold held,keep kept,lead led,learn learnt,lend lent,lose lost,make made,man men,meet met,pay paid,ride rode ridden,
 		run ran,see saw seen,sell sold,send sent,shoot shot,sing sang sung,sit sat,sleep slept,speak spoke spoken,
 		spend spent,stand stood,steal stole stolen,swim swam swum,take took taken,teach taught,throw threw thrown,
@@ -73,7 +85,7 @@ var irregular = func() map[string]string {
 		allergy allergic allergies alergi,
 		nomor nomer nmr,rekening rek,pakai pake,kirim ngirim,tanggal tgl,telepon telp tlp telpon,pesan pesen mesen,
 		ambil ngambil,tukar tuker,dapat dapet,simpan simpen,teman temen,malam malem,hilang ilang,ajar belajar pelajaran,
-		kerja bekerja pekerjaan,ibu nyokap bunda,ayah bokap`, ",") {
+		kerja bekerja pekerjaan,renang berenang,terbang penerbangan,ibu nyokap bunda,ayah bokap`, ",") {
 		spellings := strings.Fields(group)
 		for _, form := range spellings[1:] {
 			forms[form] = spellings[0]

@@ -1,0 +1,104 @@
+package recall
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/turnfold/turnfold/policies/embedding"
+)
+
+func TestSavingAfterEachTurnRewritesLittle(t *testing.T) {
+	const turns = 3000
+	c, next, stored, written := newChat(), babble(t), disk{}, 0
+	for range turns {
+		c.user(next())
+		written += stored.save(t, c.Store)
+	}
+	if each := written / turns; each > smallPieceBytes || len(stored) > 30 {
+		t.Errorf("a save writes %d bytes on average, and there are %d pieces", each, len(stored))
+	}
+	if c.recall("dog"); c.Changed() != nil {
+		t.Error("a search changed a piece")
+	}
+	if diff := cmp.Diff(c.All(), stored.load(t).All()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAStoreIsBoundedInBytesAndPieces(t *testing.T) {
+	s, stored, wide := &Store{}, disk{}, make(embedding.Vector, 8192)
+	for i := range 5000 {
+		if s.Add(Item{Text: fmt.Sprint("invoice ", i), Vector: wide}, 1<<30); i%100 == 0 {
+			stored.save(t, s)
+		}
+	}
+	stored.save(t, s)
+	if s.bytes > maxStoredBytes || s.bytes < maxStoredBytes*3/4 || len(stored) >= 400 {
+		t.Errorf("%d bytes in %d pieces", s.bytes, len(stored))
+	}
+}
+
+func TestAFewMemoriesTakeLittleHeap(t *testing.T) {
+	c := newChat()
+	c.user("My dog is called Rex", "I live in Bandung", "I'm allergic to peanuts")
+	if c.recall("dog"); c.Size() > 3<<10 {
+		t.Errorf("three memories take %d bytes", c.Size())
+	}
+}
+
+func TestLoadSurvivesASaveCutShortAfterAJoin(t *testing.T) {
+	c, stored := busyChat(t, 200), disk{}
+	stored.save(t, c.Store)
+	c.join()
+	changed := maps.Clone(stored)
+	changed[0] = encodePiece(c.turnsOf(0))
+	if diff := cmp.Diff(c.All(), changed.load(t).All()); diff != "" || len(stored) < 2 {
+		t.Errorf("%d pieces\n%s", len(stored), diff)
+	}
+}
+
+func TestLoadNamesWhatIsWrong(t *testing.T) {
+	encode := func(p storedPiece) []byte {
+		data, err := cbor.Marshal(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return data
+	}
+	for want, data := range map[string][]byte{
+		"piece 5 is damaged": []byte("nonsense"),
+		"has format 2":       encode(storedPiece{Version: 2}),
+		"turn 4 does not":    encode(storedPiece{Version: 1, Names: []string{""}, Turns: []storedTurn{{Serial: 4}}}),
+		"turn 6 does not":    encode(storedPiece{Version: 1, Turns: []storedTurn{{Serial: 6}}}),
+	} {
+		if _, err := Load(map[int][]byte{5: data}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzAnyTextIsStoredAndSearched(f *testing.F) {
+	for _, text := range []string{"", "\xff\xfe", "won't", "1.?,", "名?前", "31 February 2023, 99 tahun yang lalu", "may 7th last", "di me ber"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		c, stored := newChat(), disk{}
+		c.assistant("Where do you live?")
+		c.user(text)
+		stored.save(t, c.Store)
+		hits := c.Search(c.query(text, 0))
+		if diff := cmp.Diff(hits, stored.load(t).Search(c.query(text, 0))); diff != "" {
+			t.Error(diff)
+		}
+		for _, hit := range hits {
+			if !(hit.Score >= 0 && hit.Score <= 1) {
+				t.Errorf("score %v", hit.Score)
+			}
+		}
+	})
+}
