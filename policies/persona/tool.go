@@ -33,6 +33,16 @@ type Grant struct {
 // Check judges a call by the model. A denial is not empty, is worded for the
 // model to act on, and repeats no argument's value.
 func (p *Persona) Check(role, userID, offeredName string, arguments []byte) (grant Grant, denial string) {
+	return p.grant(role, userID, offeredName, arguments, true)
+}
+
+// Bind is Check without the schema, for the redacted form of a call that has
+// passed: a placeholder need not fit where the real value did.
+func (p *Persona) Bind(role, userID, offeredName string, arguments []byte) (grant Grant, denial string) {
+	return p.grant(role, userID, offeredName, arguments, false)
+}
+
+func (p *Persona) grant(role, userID, offeredName string, arguments []byte, validate bool) (Grant, string) {
 	t := p.tools[offeredName]
 	if t == nil {
 		return Grant{}, "this tool is not allowed for this user; use only the tools that are offered"
@@ -50,7 +60,7 @@ func (p *Persona) Check(role, userID, offeredName string, arguments []byte) (gra
 			return value
 		})
 	}
-	if t.schema != nil {
+	if validate && t.schema != nil {
 		var decoded any
 		if json.Unmarshal(object, &decoded) != nil {
 			return Grant{}, "a number in the arguments is out of range; correct it and call again"
