@@ -94,8 +94,8 @@ type Event struct {
 	Line int `json:"line,omitzero"`
 }
 
-// Tokens is the size of a window. Total includes the sections, the framing of
-// messages and the safety margin.
+// Tokens is the size of a window. Total is the sum of the sections, each of
+// which includes the framing of its messages.
 type Tokens struct {
 	Total       int `json:"total"`
 	Budget      int `json:"budget"`

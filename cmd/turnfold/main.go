@@ -21,6 +21,9 @@ import (
 // context.Context, which a signal cancels, and a zerolog.Logger.
 type cli struct {
 	// Commands, in the order of --help.
+	Worker workerCmd `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
+	Chat   chatCmd   `cmd:"" help:"Chat in the terminal as a user."`
+	Tail   tailCmd   `cmd:"" help:"Show events as they happen."`
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`
 	LogFormat string           `default:"auto" enum:"auto,text,json" help:"Log format: ${enum}. Auto is text on a terminal and JSON elsewhere."`

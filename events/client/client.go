@@ -95,8 +95,13 @@ func New(conn *nats.Conn, options Options) *Client {
 // for a gateway that forwards its users' own. It shares the connection and the
 // batches, so closing either closes both.
 func (c *Client) WithToken(token string) *Client {
+	return c.WithTokenSource(func() string { return token })
+}
+
+// WithTokenSource is [Client.WithToken] for tokens that expire.
+func (c *Client) WithTokenSource(source func() string) *Client {
 	view := *c
-	view.options.Token, view.options.TokenSource = token, nil
+	view.options.TokenSource = source
 	return &view
 }
 
@@ -108,6 +113,9 @@ func (c *Client) OnRoute(route string) *Client {
 	view.route = route
 	return &view
 }
+
+// Token returns the JWT that a command sent now would carry.
+func (c *Client) Token() string { return c.options.token() }
 
 // Conn returns the NATS connection.
 func (c *Client) Conn() *nats.Conn { return c.conn }

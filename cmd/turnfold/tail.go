@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rs/zerolog"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/identity"
+)
+
+type tailCmd struct {
+	connectFlags
+	User    string        `placeholder:"ID" help:"Show only this user's events."`
+	Session string        `placeholder:"ID" help:"Show only this session's events."`
+	Type    []string      `enum:"window,reset,reply,failed,tool-authorized,tool-denied,closed,summary-requested,recalled,erased,rejected" help:"Show only these types: ${enum}."`
+	Since   time.Duration `placeholder:"10m" help:"Start this far back instead of now."`
+	Follow  bool          `default:"true" negatable:"" help:"Keep waiting for new events."`
+	JSON    bool          `help:"Print each event whole, as a line of JSON."`
+}
+
+func (*tailCmd) Help() string {
+	return `Needs the ops scope. Replies and tool arguments hold real personal data; the rest is redacted.
+
+Examples:
+
+    turnfold tail
+    turnfold tail --user ayu --since 1h --no-follow
+    turnfold tail --type rejected,failed --json`
+}
+
+func (c *tailCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	sdk, err := c.connect(identity.Ops, log)
+	if err != nil {
+		return err
+	}
+	defer sdk.Close()
+	js, err := jetstream.New(sdk.Conn())
+	if err != nil {
+		return err
+	}
+	stream := c.Namespace.Stream("OUT")
+	consumer, err := js.OrderedConsumer(ctx, stream, c.consumerConfig())
+	if err != nil {
+		return fmt.Errorf("cannot read %s (it takes a token of the ops scope and the right --namespace): %w", stream, err)
+	}
+	if !c.Follow && consumer.CachedInfo().NumPending == 0 {
+		return nil
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(8 << 20))
+	if err != nil {
+		return err
+	}
+	defer messages.Stop()
+
+	printer := newEventPrinter(os.Stdout)
+	printer.feed = true
+	for {
+		msg, err := messages.Next(jetstream.NextContext(ctx))
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("cannot read %s any longer: %w", stream, err)
+		}
+		if err := c.show(printer, msg.Data()); err != nil {
+			log.Warn().Err(err).Msg("skipped a message")
+		}
+		if meta, err := msg.Metadata(); !c.Follow && (err != nil || meta.NumPending == 0) {
+			return err
+		}
+	}
+}
+
+func (c *tailCmd) consumerConfig() jetstream.OrderedConsumerConfig {
+	config := jetstream.OrderedConsumerConfig{DeliverPolicy: jetstream.DeliverNewPolicy, InactiveThreshold: 30 * time.Second}
+	if c.Since > 0 {
+		start := time.Now().Add(-c.Since)
+		config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &start
+	} else if !c.Follow {
+		config.DeliverPolicy = jetstream.DeliverAllPolicy
+	}
+	types := slices.Compact(slices.Sorted(slices.Values(c.Type)))
+	if len(types) == 0 {
+		types = []string{""}
+	}
+	for _, t := range types {
+		config.FilterSubjects = append(config.FilterSubjects, c.Namespace.OutFilter(events.Type(t), "", c.User))
+	}
+	return config
+}
+
+func (c *tailCmd) show(printer *eventPrinter, body []byte) error {
+	e, err := events.DecodeEvent(body)
+	if err != nil || c.Session != "" && e.SessionID != c.Session {
+		return err
+	}
+	if c.JSON {
+		_, err = fmt.Println(printable(string(body)))
+		return err
+	}
+	printer.print(e)
+	return nil
+}
