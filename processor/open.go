@@ -80,7 +80,7 @@ func (s *Service) provision(ctx context.Context, env *partition.Env) (*store.Str
 	}
 	env.Streams = partition.Streams{
 		Journal: streams.Journal, Events: streams.Events, Timers: streams.Timers,
-		Secrets: streams.Secrets, Sessions: streams.Sessions,
+		Secrets: streams.Secrets, Sessions: streams.Sessions, Meta: meta,
 	}
 	env.Archive = func(ctx context.Context, conversations []byte) error {
 		archive, err := provisioner.Archive(ctx, streams.Journal)

@@ -47,3 +47,41 @@ func (d Deployment) Store(ctx context.Context, meta store.Stream, names store.Na
 	_, err = meta.Append(ctx, store.Guard{Subject: subject, Seq: d.Revision}, store.Message{Subject: subject, Data: data})
 	return err
 }
+
+// Follow uses the master key that the deployment's record names. An instance calls it
+// before it claims a partition, in case it was away during a rotation.
+func (r *Ring) Follow(ctx context.Context, meta store.Stream, names store.Names) error {
+	d, err := ReadDeployment(ctx, meta, names)
+	if err != nil {
+		return err
+	}
+	r.following.Lock()
+	defer r.following.Unlock()
+	if d.Revision <= r.followed { // a replica that is behind must not bring an old key back
+		return nil
+	}
+	if _, err := r.master(d.Key.Master()); err != nil {
+		return err
+	}
+	r.followed = d.Revision
+	r.Use(d.Key.Master())
+	return nil
+}
+
+// Switch makes a master key the deployment's and uses it. Every instance must have it.
+func (r *Ring) Switch(ctx context.Context, meta store.Stream, names store.Names, id MasterID) error {
+	r.following.Lock()
+	defer r.following.Unlock()
+	d, err := ReadDeployment(ctx, meta, names)
+	if err != nil {
+		return err
+	}
+	r.followed = max(r.followed, d.Revision)
+	if r.Use(id); d.Key.Master() == id {
+		return nil
+	}
+	if d.Key, err = r.Rewrap(Ref{}, d.Key); err != nil {
+		return err
+	}
+	return d.Store(ctx, meta, names)
+}

@@ -92,6 +92,10 @@ type Ring struct {
 	current atomic.Pointer[MasterID]
 	shared  *Key
 	namers  sync.Pool
+
+	// followed is the revision of the deployment's record that chose current.
+	following sync.Mutex
+	followed  uint64
 }
 
 // Create makes a deployment key, wrapped by the newest master key.

@@ -36,8 +36,8 @@ type Verifier interface {
 	Verify(token string, at time.Time) (*identity.Principal, error)
 }
 
-// Streams are those that a partition writes.
-type Streams struct{ Journal, Events, Secrets, Sessions, Timers store.Stream }
+// Streams are those that a partition uses.
+type Streams struct{ Journal, Events, Secrets, Sessions, Timers, Meta store.Stream }
 
 // Env is what all partitions of an instance share.
 type Env struct {

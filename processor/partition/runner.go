@@ -52,6 +52,9 @@ func NewRunner(env *Env, index int, inbox, timers *store.JetStream) *Runner {
 // or until ctx ends: then it finishes the commit in hand and saves every user.
 func (r *Runner) Run(ctx context.Context, claimed func()) error {
 	defer close(r.done)
+	if err := r.env.Ring.Follow(ctx, r.env.Streams.Meta, store.Names{Namespace: r.env.Settings.Namespace}); err != nil {
+		return err
+	}
 	p, err := Claim(ctx, r.env, r.index, func(ctx context.Context) (uint64, error) {
 		state, err := r.inbox.State(ctx)
 		return state.LastSeq, err
