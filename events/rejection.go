@@ -16,6 +16,8 @@ const (
 	CodeSuperseded      Code = "superseded"
 	CodeAlreadyAnswered Code = "already-answered"
 	CodeUnknownCall     Code = "unknown-call"
+	// CodeUnavailable means that the user is set aside until an operator rebuilds their state.
+	CodeUnavailable Code = "unavailable"
 )
 
 func (c Code) Error() string { return string(c) }

@@ -106,3 +106,6 @@ func Unescape(token string) (string, error) {
 func isTokenByte(b byte) bool {
 	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '_' || b == '-'
 }
+
+// TraceHeader is the W3C trace context, which events carry on from their command.
+const TraceHeader = "traceparent"
