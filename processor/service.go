@@ -6,6 +6,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type Options struct {
 	TLS broker.TLS
 	// HTTP is the address for health and metrics. Empty serves none.
 	HTTP string
+	// Broker replaces the embedded server with one that the caller started, and closes.
+	Broker *broker.Broker
 	// NATS is the URL of an outside server, which replaces the embedded one.
 	NATS        string
 	NATSOptions []nats.Option
@@ -79,9 +82,8 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 }
 
 func (s *Service) start(ctx, running context.Context) error {
-	if err := s.serveHTTP(); err != nil {
-		return err
-	}
+	// Health is served while a large store opens, but a folder in use explains more than its port.
+	httpErr := s.serveHTTP()
 	keys, err := keyfile.Open(s.options.Dir)
 	if err != nil {
 		return err
@@ -90,7 +92,7 @@ func (s *Service) start(ctx, running context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.connect(keys, verifier); err != nil {
+	if err := cmp.Or(s.connect(keys, verifier), httpErr); err != nil {
 		return err
 	}
 	env, streams, err := s.open(ctx, verifier)
@@ -142,12 +144,14 @@ func (s *Service) connect(keys *keyfile.Keys, verifier *issuers.Verifier) (err e
 		}
 		return nil
 	}
-	s.broker, err = broker.Start(broker.Options{
-		Dir: o.Dir, Listen: o.Listen, TLS: o.TLS, Namespace: o.Settings.Namespace, StoreKey: keys.Store,
-		Fsync: o.Settings.Processor.Fsync, Verifier: verifier, Log: o.Log,
-	})
-	if err != nil {
-		return err
+	if s.broker = o.Broker; s.broker == nil {
+		s.broker, err = broker.Start(broker.Options{
+			Dir: o.Dir, Listen: o.Listen, TLS: o.TLS, Namespace: o.Settings.Namespace, Channels: o.Settings.Channels,
+			StoreKey: keys.Store, Fsync: o.Settings.Processor.Fsync, Verifier: verifier, Log: o.Log,
+		})
+		if err != nil {
+			return err
+		}
 	}
 	s.conn, err = s.broker.Connect(options...)
 	return err
@@ -179,7 +183,7 @@ func (s *Service) Close() (err error) {
 	if s.conn != nil {
 		s.conn.Close()
 	}
-	if s.broker != nil {
+	if s.broker != nil && s.options.Broker == nil {
 		s.broker.Close()
 	}
 	if s.http != nil {

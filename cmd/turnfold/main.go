@@ -21,9 +21,11 @@ import (
 // context.Context, which a signal cancels, and a zerolog.Logger.
 type cli struct {
 	// Commands, in the order of --help.
+	Serve  serveCmd  `cmd:"" help:"Run the processor, with its own NATS server or yours."`
 	Worker workerCmd `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
 	Chat   chatCmd   `cmd:"" help:"Chat in the terminal as a user."`
 	Tail   tailCmd   `cmd:"" help:"Show events as they happen."`
+	Bench  benchCmd  `cmd:"" help:"Measure speed beside two baselines."`
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`
 	LogFormat string           `default:"auto" enum:"auto,text,json" help:"Log format: ${enum}. Auto is text on a terminal and JSON elsewhere."`

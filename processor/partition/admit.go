@@ -35,7 +35,7 @@ type arrival struct {
 
 // admit does everything for a message that needs no user state.
 func (p *Partition) admit(m store.Message, a *arrival) {
-	*a = arrival{message: m, input: state.Input{Time: m.Time.UTC()}}
+	*a = arrival{message: m, input: state.Input{Time: m.Time.UTC(), Position: m.Seq}}
 	if m.Subject == p.subjects.Tick {
 		tick, err := timers.ReadTick(m.Data)
 		if err != nil {

@@ -83,8 +83,8 @@ func (p *Partition) refoldTail(ctx context.Context) error {
 		return err
 	}
 	p.folded = p.head
-	for _, s := range p.cache.slots {
-		p.dropClosedOriginals(s)
+	for place := p.cache.unsaved.Front(); place != nil; place = place.Next() {
+		p.dropClosedOriginals(place.Value.(*slot))
 	}
 	return nil
 }

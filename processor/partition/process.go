@@ -129,8 +129,7 @@ func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.I
 			return nil
 		}
 		if in.Rejection == nil && !erases {
-			in = state.Input{Time: in.Time, Sender: in.Sender, Trace: in.Trace, Command: in.Command,
-				Rejection: events.Reject(events.CodeUnavailable, "this user's data needs an operator; send it again later")}
+			in.Rejection = events.Reject(events.CodeUnavailable, "this user's data needs an operator; send it again later")
 		}
 		out = rules.Apply(state.NewUser(userID, s.Secrets.Seq), in)
 	}

@@ -22,7 +22,7 @@ func (n Names) AnyPartition() Subjects { return n.subjects("*") }
 func (n Names) Meta(key string) string { return n.bucket("META") + key }
 
 // Roster is the plain subject on which instances say that their share changed.
-func (n Names) Roster() string { return string(n.Namespace) + ".roster" }
+func (n Names) Roster() string { return n.Namespace.String() + ".roster" }
 
 func (n Names) bucket(suffix string) string { return "$KV." + n.Namespace.Stream(suffix) + "." }
 
@@ -36,7 +36,7 @@ type Subjects struct {
 }
 
 func (n Names) subjects(partition string) Subjects {
-	own := func(kind string) string { return string(n.Namespace) + "." + kind + "." + partition }
+	own := func(kind string) string { return n.Namespace.String() + "." + kind + "." + partition }
 	return Subjects{
 		Inbox:        own("part") + ".",
 		Tick:         own("part") + "." + tickToken,

@@ -130,7 +130,7 @@ func (p *Provisioner) Archive(ctx context.Context, like *JetStream) (jetstream.O
 func (p *Provisioner) stream(suffix string, subjects ...string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name: p.names.Namespace.Stream(suffix), Subjects: subjects, Storage: jetstream.FileStorage,
-		Discard: jetstream.DiscardNew, AllowDirect: true, AllowAtomicPublish: true,
+		Discard: jetstream.DiscardNew, AllowDirect: true, AllowAtomicPublish: true, Duplicates: time.Second,
 	}
 }
 
@@ -146,7 +146,7 @@ func (p *Provisioner) bucket(suffix string) jetstream.StreamConfig {
 func (p *Provisioner) inbox(ctx context.Context, meta *JetStream) (*JetStream, error) {
 	ns := p.names.Namespace.String()
 	config := p.stream("IN", ns+".in.*", p.names.AnyPartition().Tick)
-	config.DiscardNewPerSubject = true
+	config.DiscardNewPerSubject, config.Duplicates = true, 0
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{
 		Source:      ns + ".in.*",
 		Destination: p.names.subjects(fmt.Sprintf("{{partition(%d,1)}}", p.settings.Processor.Partitions)).Inbox + "{{wildcard(1)}}",

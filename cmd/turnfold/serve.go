@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/rs/zerolog"
+
+	"github.com/turnfold/turnfold/policies/settings"
+	"github.com/turnfold/turnfold/processor"
+	"github.com/turnfold/turnfold/processor/broker"
+)
+
+const usualHTTP = "127.0.0.1:9464"
+
+type serveCmd struct {
+	Dir    string `default:".turnfold" help:"Folder for keys/ and the embedded server's data/."`
+	Listen string `default:"127.0.0.1:4222" placeholder:"HOST:PORT" help:"Address of the embedded NATS server (${default})."`
+	HTTP   string `name:"http" placeholder:"HOST:PORT" help:"Address for /healthz, /readyz and /metrics (127.0.0.1:9464, or a free port if that is taken)."`
+	NATS   string `name:"nats" placeholder:"URL" help:"Use this NATS server or cluster, and embed none."`
+	Config string `placeholder:"FILE" help:"Settings, in YAML."`
+
+	TLSCert  string `name:"tls-cert" group:"Embedded server" placeholder:"FILE" help:"Certificate, needed to listen beyond loopback."`
+	TLSKey   string `name:"tls-key" group:"Embedded server" placeholder:"FILE" help:"Its private key."`
+	Insecure bool   `group:"Embedded server" help:"Listen beyond loopback without TLS, so tokens and text cross the network in the clear."`
+	natsSecurity
+}
+
+func (*serveCmd) Help() string {
+	return `Examples:
+
+    turnfold serve
+    turnfold serve --config turnfold.yaml --nats nats://n1:4222,nats://n2:4222,nats://n3:4222`
+}
+
+func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	config, err := settings.Load(c.Config)
+	if err != nil {
+		return exitWith(exitCannotRun, err)
+	}
+	security, err := c.options()
+	if err != nil {
+		return exitWith(exitCannotRun, err)
+	}
+	service, err := processor.Start(ctx, processor.Options{
+		Dir: c.Dir, Listen: c.Listen, HTTP: c.httpAddress(), NATS: c.NATS, NATSOptions: security, Settings: config, Log: log,
+		TLS: broker.TLS{CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure},
+	})
+	if err != nil {
+		return exitWith(exitCannotRun, err)
+	}
+	log.Info().Str("nats", service.URL()).Str("http", service.HTTPAddress()).Msg("ready")
+	if c.NATS == "" {
+		c.printFirstSteps(service.URL(), config)
+	}
+	<-ctx.Done()
+	log.Info().Msg("finishing the commits in hand")
+	return service.Close()
+}
+
+// httpAddress lets several instances share a machine without a flag for each.
+func (c *serveCmd) httpAddress() string {
+	if c.HTTP != "" {
+		return c.HTTP
+	}
+	if probe, err := net.Listen("tcp", usualHTTP); err == nil && probe.Close() == nil {
+		return usualHTTP
+	}
+	return "127.0.0.1:0"
+}
+
+func (c *serveCmd) printFirstSteps(url string, config *settings.Settings) {
+	_, _ = fmt.Fprintf(os.Stdout, `Turnfold is listening on %[1]s. To send a first turn, from this folder:
+
+  turnfold chat --dir %[2]s --nats %[1]s --user ayu
+
+Or from any NATS client, with the JWT from "turnfold token --dir %[2]s --user ayu" as its token:
+
+  subject  %[3]s
+  header   Authorization: Bearer <JWT>
+  body     {"type":"turn","id":"m1","role":"user","content":"Where is ORD-7731?"}
+
+"turnfold tail" shows the events, and "turnfold worker" has a model answer them.
+`, url, c.Dir, config.Namespace.In("ayu"))
+}
