@@ -6,6 +6,7 @@ package embedding
 
 import (
 	"context"
+	"encoding/binary"
 	"math"
 
 	"github.com/tphakala/simd/i8"
@@ -20,6 +21,21 @@ const MaxTextBytes = 16 << 10
 // Vector is a direction of length Unit. It is nil for a text that has none, such as an empty one.
 // Only vectors of one model may be compared.
 type Vector []int8
+
+// MarshalBinary makes a vector one byte string in CBOR.
+func (v Vector) MarshalBinary() ([]byte, error) {
+	return binary.Append(make([]byte, 0, len(v)), binary.LittleEndian, []int8(v))
+}
+
+// UnmarshalBinary reads what MarshalBinary wrote.
+func (v *Vector) UnmarshalBinary(data []byte) error {
+	if *v = nil; len(data) == 0 {
+		return nil
+	}
+	*v = make(Vector, len(data))
+	_, err := binary.Decode(data, binary.LittleEndian, []int8(*v))
+	return err
+}
 
 // Embedder is a model that may be slow or fail.
 type Embedder interface {

@@ -18,7 +18,7 @@ const (
 
 // Endings and beginnings that chat adds to known words, Indonesian first. Trying none comes first.
 var (
-	endings    = runesOf("", "nya", "ny", "ku", "mu", "lah", "kah", "in", "kan", "an", "kannya", "annya", "innya", "i", "2", "2nya", "s", "es", "ed", "ing")
+	endings    = runesOf("", "nya", "ny", "ku", "mu", "lah", "kah", "in", "kan", "an", "kannya", "annya", "innya", "i", "2", "2nya", "s", "es", "d", "ed", "ing")
 	beginnings = runesOf("", "di", "ke", "ter", "ber", "se", "nge", "ku", "me")
 )
 
@@ -74,49 +74,55 @@ func (t *table) findStem(word []rune) entry {
 			if end-len(beginning) < minStemRunes || !slices.Equal(word[end:], ending) {
 				continue
 			}
-			if e := t.find(keyOf(wordSeed, word[len(beginning):end])); e != 0 {
+			if e := t.find(keyOf(word[len(beginning):end])); e != 0 {
 				return e
 			}
 		}
 	}
 	var buffer [maxWordRunes]rune
 	if short := slices.Compact(append(buffer[:0], word...)); len(short) < len(word) {
-		return t.find(keyOf(wordSeed, short))
+		return t.find(keyOf(short))
 	}
 	return 0
 }
 
-// addPieces covers the word with the longest known pieces, from the left.
+// addPieces covers the word with the longest known words, from the left.
 func (t *table) addPieces(sum *rowSum, word *Scanner) {
 	rest := word.spelling()
-	spaced := rest[0] < 0xE00 || rest[0] >= 0x1E00 && rest[0] < 0x2000 // Thai and CJK runs hold many words
-	for seed := wordSeed; len(rest) > 0; {
-		var keys [maxPieceRunes]Key
-		n, key := min(len(rest), maxPieceRunes), seed
-		for i, r := range rest[:n] {
-			key = key.add(r)
-			keys[i] = key
-		}
-		for ; n > 0; n-- {
-			if e := t.find(keys[n-1]); e != 0 {
-				weight := e.weight()
-				if spaced { // a piece speaks for its share of the word
-					weight = weight * uint64(n) / uint64(word.Letters+word.Digits)
-				}
-				sum.add(t.rowOf(e), weight)
-				break
-			}
-		}
-		rest = rest[max(n, 1):]
-		if spaced {
-			seed = pieceSeed
-		}
-	}
+	length, shortest := len(rest), 1
+	spaced := !word.Unspaced()
 	if spaced {
+		shortest = minStemRunes
 		addSpelling(sum, word.Key, spellingWeight)
-	} else {
-		addSpelling(sum, word.Key, 1)
 	}
+	for len(rest) >= shortest {
+		e, n := t.longestPrefix(rest, shortest)
+		switch {
+		case e != 0 && spaced: // a piece speaks for its share of the word
+			sum.add(t.rowOf(e), e.weight()*uint64(n)/uint64(length))
+		case e != 0:
+			sum.add(t.rowOf(e), e.weight())
+		case !spaced:
+			addSpelling(sum, keyOf(rest[:min(2, len(rest))]), numberWeight)
+		}
+		rest = rest[n:]
+	}
+}
+
+// longestPrefix returns the entry and its length, or no entry and 1.
+func (t *table) longestPrefix(runes []rune, shortest int) (entry, int) {
+	var keys [maxPieceRunes]Key
+	n, key := min(len(runes), maxPieceRunes), wordSeed
+	for i, r := range runes[:n] {
+		key = key.add(r)
+		keys[i] = key
+	}
+	for ; n >= shortest; n-- {
+		if e := t.find(keys[n-1]); e != 0 {
+			return e, n
+		}
+	}
+	return 0, 1
 }
 
 func addSpelling(sum *rowSum, key Key, weight uint64) {

@@ -10,13 +10,10 @@ import (
 // maxWordRunes cuts longer runs of letters, as in scripts without spaces, into several words.
 const maxWordRunes = 48
 
-// Key identifies a word or a piece of one: FNV-1a over its lower-case code points.
+// Key identifies a word: FNV-1a over its lower-case code points.
 type Key uint64
 
-const (
-	wordSeed  Key = 14695981039346656037
-	pieceSeed Key = 1099511628211 // pieces that continue a word have keys of their own
-)
+const wordSeed Key = 14695981039346656037
 
 func (k Key) add(r rune) Key { return (k ^ Key(r)) * 1099511628211 }
 
@@ -26,15 +23,16 @@ func (k Key) Mixed() uint64 {
 	return x ^ x>>29
 }
 
-func keyOf(seed Key, runes []rune) Key {
+func keyOf(runes []rune) Key {
+	key := wordSeed
 	for _, r := range runes {
-		seed = seed.add(r)
+		key = key.add(r)
 	}
-	return seed
+	return key
 }
 
 // KeyOf returns the key of a lower-case word.
-func KeyOf(word string) Key { return keyOf(wordSeed, []rune(word)) }
+func KeyOf(word string) Key { return keyOf([]rune(word)) }
 
 // Word is a run of letters and digits, or a single other visible character.
 type Word struct {
@@ -56,6 +54,12 @@ type Scanner struct {
 func Scan(text string) Scanner { return Scanner{text: head(text)} }
 
 func (s *Scanner) spelling() []rune { return s.runes[:s.Digits+s.Letters] }
+
+// Unspaced reports whether the current word is in a script such as Thai or Chinese, where one run of
+// letters holds many words.
+func (s *Scanner) Unspaced() bool {
+	return s.runes[0] >= 0x2E80 || s.runes[0] >= 0xE00 && s.runes[0] < 0x10A0
+}
 
 // Next moves to the next word and reports whether there is one.
 func (s *Scanner) Next() bool {

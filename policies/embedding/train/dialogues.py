@@ -1,0 +1,161 @@
+"""Recombines the training material into labelled dialogues, one family for each kind of chat."""
+
+import random
+import re
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import corpus
+from corpus import Episode, Turn
+
+Dialogue = list[Turn]
+
+
+def held_out(name: str) -> bool:
+    return zlib.crc32(name.encode()) % 6 == 0
+
+
+class Mixer:
+    """Draws on the material for fitting, on the sixth that is held out for choosing, or on both."""
+
+    def __init__(self, folder: Path, keep: Callable[[str], bool], seed: int) -> None:
+        self.random = random.Random(seed)
+        self.sgd, self.tiage, self.indosmd = (
+            [d for d in corpus.public(folder, name) if keep(d[0].text)] for name in ("sgd", "tiage", "indosmd")
+        )
+        self.episodes = [e for e in corpus.episodes() if keep(e.area)]  # whole areas, so that none leaks
+        self.phrases = corpus.phrases()
+        self.single = [d for d in self.sgd if not any(t.switch for t in d)]
+        self.indonesian: dict[str, list[str]] = {}
+        for spellings, meaning in corpus.pairs("lexicon.txt"):
+            self.indonesian.setdefault(meaning, spellings[:1] * 3 + spellings[1:3])
+        for english, options in corpus.pairs("translations.txt"):
+            self.indonesian |= dict.fromkeys(english, corpus.split(options))
+
+    def chance(self, p: float) -> bool:
+        return self.random.random() < p
+
+    def translate(self, text: str) -> str:
+        """Goes phrase by phrase. The result is rough, but has the right cues in about the right places."""
+        tokens, out = re.findall(r"\w+|[^\w\s]", text.lower().replace("'", "")), []
+        while tokens:
+            n = next((n for n in range(min(9, len(tokens)), 1, -1) if " ".join(tokens[:n]) in self.indonesian), 1)
+            phrase, tokens = " ".join(tokens[:n]), tokens[n:]
+            out.append(self.random.choice(self.indonesian.get(phrase, [phrase])))
+        return " ".join(word for word in out if word != "-")
+
+    def restyle(self, dialogue: Dialogue, indonesian: float = 0) -> Dialogue:
+        if self.chance(indonesian):
+            dialogue = [replace(t, text=self.translate(t.text)) for t in dialogue]
+        if self.chance(0.2):  # many people type no punctuation
+            return [replace(t, text=re.sub(r"[?.!,](?= |$)", "", t.text)) if t.user else t for t in dialogue]
+        return dialogue
+
+    def services(self) -> Dialogue:
+        """One task leads to the next, with no break."""
+        return self.restyle(self.random.choice(self.sgd), indonesian=0.5)
+
+    def chitchat(self) -> Dialogue:
+        return self.restyle(self.random.choice(self.tiage), indonesian=0.2)
+
+    def driving(self) -> Dialogue:
+        cuts = []
+        for dialogue in self.random.sample(self.indosmd, 3):
+            starts = [i for i, t in enumerate(dialogue) if t.switch or i == 0]
+            cuts += [dialogue[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+        return self.restyle(self.join(self.random.sample(cuts, min(4, len(cuts))), named=False))
+
+    def joined(self) -> Dialogue:
+        """Whole conversations, end to end."""
+        parts: dict[str, Dialogue] = {}
+        while len(parts) < 4:
+            if self.chance(0.6):
+                part = self.random.choice(self.single)
+                end = len(part) if self.chance(0.75) else 2 * self.random.randint(2, max(2, len(part) // 2))
+                parts[part[0].topic.split("_")[0][:5].lower()] = part[:end]
+            else:
+                episode = self.random.choice([e for e in self.episodes if e.language == "en"])
+                texts = self.exchanges(episode)
+                if self.chance(0.6) and "thank" not in texts[-2].lower():
+                    texts += [self.phrase("thanks", "en"), self.phrase("welcome", "en")]
+                parts[episode.area[:5]] = [Turn(i % 2 == 0, text) for i, text in enumerate(texts)]
+        return self.restyle(self.join(list(parts.values()), named=True), indonesian=0.15)
+
+    @staticmethod
+    def join(parts: list[Dialogue], named: bool) -> Dialogue:
+        return [
+            replace(t, switch=n > 0 and i == 0, topic=str(n) if named else "")
+            for n, part in enumerate(parts)
+            for i, t in enumerate(part)
+        ]
+
+    def phrase(self, kind: str, language: str) -> str:
+        return self.random.choice(self.phrases[f"{kind}-{language}"])
+
+    def exchanges(self, episode: Episode) -> list[str]:
+        """The episode's turns, with some exchanges left out and some all-purpose ones put in."""
+        texts = episode.turns[:2]
+        if self.chance(0.45):
+            texts[0] = self.random.choice(episode.openers)
+        for i in range(2, len(episode.turns), 2):
+            if self.chance(0.22):
+                kind = "follow" if self.chance(0.8) else "ack"
+                texts += [self.phrase(kind, episode.language), self.phrase("reply", episode.language)]
+            if self.chance(0.85):
+                texts += episode.turns[i : i + 2]
+        if self.chance(0.3):  # a remark that names the matter again is no switch while the matter is current
+            texts += [self.random.choice(episode.returns), self.phrase("reply", episode.language)]
+        return texts
+
+    def visit(self, episode: Episode, waiting: list[str], first: bool, returning: bool) -> list[str]:
+        """Takes the next few exchanges of an episode from `waiting`."""
+        language, count = episode.language, 2 * self.random.choice([1, 2, 2, 3, 3, 4, 5])
+        texts = []
+        if returning:
+            texts, count = [self.random.choice(episode.returns), self.phrase("reply", language)], count - 2
+            if self.chance(0.25):
+                texts[0] = f"{self.phrase('back', language)} {self.random.choice(episode.openers + episode.returns)}"
+        texts += waiting[:count]
+        del waiting[:count]
+        if not first and not returning and self.chance(0.4):
+            texts[0] = f"{self.phrase('pivot', language)} {texts[0]}"
+        if self.chance(0.12):
+            texts[0] += f". {self.phrase('filler', language)}"
+        for i in range(2, len(texts), 2):
+            if self.chance(0.12):
+                texts[i] = f"{self.phrase('ack', language)}, {texts[i]}"
+            if self.chance(0.1):
+                texts[i] += f". {self.phrase(self.random.choice(['follow', 'filler']), language)}"
+        if self.chance(0.15):
+            texts += [self.phrase("thanks", language), self.phrase("welcome", language)]
+            if self.chance(0.3):  # an afterthought
+                texts += [self.phrase("follow", language), self.phrase("reply", language)]
+        for i in range(1, len(texts), 2):
+            if self.chance(0.15):
+                texts[i] = f"{self.phrase('reply', language)} {texts[i]}"
+            if self.chance(0.12) and not texts[i].endswith("?"):
+                texts[i] += f" {self.phrase('offer', language)}"
+        return texts
+
+    def support(self) -> Dialogue:
+        """Abrupt switches, short follow-ups and returns."""
+        language = self.random.choice(["id", "id", "id", "en", "en"])
+        pool = [e for e in self.episodes if e.language == language or self.chance(0.05)]
+        chosen = list({e.area: e for e in self.random.sample(pool, min(len(pool), self.random.randint(2, 4)))}.values())
+        waiting = {e.area: self.exchanges(e) for e in chosen}
+        order = chosen[:1]
+        for i, episode in enumerate(chosen[1:], 1):
+            order.append(episode)
+            if self.chance(0.45):
+                order.append(self.random.choice(chosen[:i]))
+        dialogue = []
+        if self.chance(0.15):
+            dialogue = [Turn(True, self.phrase("hello", language)), Turn(False, self.phrase("greeting", language))]
+        for n, episode in enumerate(order):
+            texts = self.visit(episode, waiting[episode.area], n == 0, episode in order[:n])
+            dialogue += [Turn(i % 2 == 0, text, n > 0 and i == 0, episode.area) for i, text in enumerate(texts)]
+        # A user often writes again before the answer comes.
+        dialogue = [t for t in dialogue if t.user or t.text.endswith("?") or self.chance(0.94)]
+        return self.restyle(dialogue, indonesian=0.25 if language == "en" else 0)
