@@ -22,6 +22,7 @@ import (
 type cli struct {
 	// Commands, in the order of --help.
 	Serve  serveCmd  `cmd:"" help:"Run the processor, with its own NATS server or yours."`
+	Run    runCmd    `cmd:"" help:"Fold a file of commands without a broker, and print the events."`
 	Worker workerCmd `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
 	Chat   chatCmd   `cmd:"" help:"Chat in the terminal as a user."`
 	Tail   tailCmd   `cmd:"" help:"Show events as they happen."`

@@ -1,0 +1,170 @@
+package window
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/tokens"
+)
+
+// What providers charge beyond the text, rounded up.
+const (
+	requestFraming = 3
+	messageFraming = 4
+	callFraming    = 6
+	// A picture of 1024 by 1024 pixels. Audio and files, whose cost cannot be known here, count the same.
+	mediaTokens     = 765
+	lowDetailTokens = 85
+)
+
+const (
+	maxNameBytes   = 64
+	maxCallIDBytes = 40
+)
+
+// chat is the part of a message that the model sees.
+type chat struct {
+	Content    events.Content    `json:"content"`
+	Name       string            `json:"name"`
+	ToolCalls  []events.ToolCall `json:"tool_calls"`
+	ToolCallID string            `json:"tool_call_id"`
+}
+
+func (m *Message) decode() chat {
+	var c chat
+	_ = json.Unmarshal([]byte(m.JSON), &c) // encode wrote it
+	return c
+}
+
+// encode sets what the model sees of m, and counts it. Provider data does not survive.
+func (m *Message) encode(c chat, counter *tokens.Counter) {
+	var room [1024]byte
+	out := append(append(room[:0], `{"role":"`...), m.Kind.Role()...)
+	out = append(out, `"`+contentKey...)
+	if c.Content.IsZero() {
+		out = append(out, "null"...)
+	} else {
+		out = c.Content.AppendJSON(out)
+	}
+	count := messageFraming + counter.Count(c.Content.Text)
+	m.Flags &^= hasMedia
+	for _, part := range c.Content.Parts {
+		count += partTokens(part, counter)
+		if part.Type != events.PartText {
+			m.Flags |= hasMedia
+		}
+	}
+	if c.Name != "" {
+		out = events.AppendString(append(out, `,"name":`...), c.Name)
+		count += 1 + counter.Count(c.Name)
+	}
+	if c.ToolCallID != "" {
+		out = events.AppendString(append(out, `,"tool_call_id":`...), c.ToolCallID)
+		count += counter.Count(c.ToolCallID)
+	}
+	if len(c.ToolCalls) > 0 {
+		out = append(out, `,"tool_calls":[`...)
+		for _, call := range c.ToolCalls {
+			out = events.AppendString(append(out, `{"id":`...), call.ID)
+			out = events.AppendString(append(out, `,"type":"function","function":{"name":`...), call.Function.Name)
+			out = events.AppendString(append(out, `,"arguments":`...), call.Function.Arguments)
+			out = append(out, "}},"...)
+			count += callFraming + counter.Count(call.ID) + counter.Count(call.Function.Name) + counter.Count(call.Function.Arguments)
+		}
+		out[len(out)-1] = ']'
+	}
+	m.JSON, m.Tokens, m.hash = string(append(out, '}')), int32(count), 0
+	if m.Kind == Assistant {
+		m.Rare = nil
+	}
+}
+
+func partTokens(part events.Part, counter *tokens.Counter) int {
+	switch {
+	case part.Type == events.PartText:
+		return 1 + counter.Count(part.Text)
+	case part.Image != nil && part.Image.Detail == "low":
+		return lowDetailTokens
+	default:
+		return mediaTokens
+	}
+}
+
+func textMessage(kind Kind, text string, counter *tokens.Counter) Message {
+	m := Message{Kind: kind}
+	m.encode(chat{Content: events.Text(text)}, counter)
+	return m
+}
+
+// addReasoning puts the members of a JSON object on the message, where
+// providers look for them. One that would shadow the message's own drops them all.
+func (m *Message) addReasoning(object []byte, counter *tokens.Counter) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object))
+	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' || dec.PeekKind() == '}' {
+		return
+	}
+	own := []string{"role", "content", "name", "tool_calls", "tool_call_id"}
+	for dec.PeekKind() != '}' {
+		name, err := dec.ReadToken()
+		if err != nil || slices.Contains(own, strings.ToLower(name.String())) || dec.SkipValue() != nil {
+			return
+		}
+	}
+	members := string(object[1:])
+	m.Rare = &rare{ReasoningAt: len(m.JSON) - 1, ReasoningTokens: counter.Count(members)}
+	m.JSON = m.JSON[:len(m.JSON)-1] + "," + members
+	m.Tokens += int32(m.Rare.ReasoningTokens)
+}
+
+// withoutMedia puts a few words in the place of each picture, recording and file.
+func withoutMedia(content events.Content) events.Content {
+	content.Parts = slices.Clone(content.Parts)
+	for i, part := range content.Parts {
+		switch part.Type {
+		case events.PartImage:
+			content.Parts[i] = events.Part{Type: events.PartText, Text: "[image omitted]"}
+		case events.PartAudio:
+			content.Parts[i] = events.Part{Type: events.PartText, Text: "[audio omitted]"}
+		case events.PartFile:
+			content.Parts[i] = events.Part{Type: events.PartText, Text: "[file omitted]"}
+		}
+	}
+	return content
+}
+
+// safeName fits a name to the pattern that every provider accepts.
+func safeName(name string) string {
+	name = strings.Map(func(r rune) rune {
+		if isNameRune(r) {
+			return r
+		}
+		return '_'
+	}, name)
+	return name[:min(len(name), maxNameBytes)]
+}
+
+func isNameRune(r rune) bool {
+	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
+}
+
+// safeArguments returns a JSON object whatever the model wrote, since providers parse it.
+func safeArguments(arguments string, counter *tokens.Counter) string {
+	const quotedTokens = 48
+	if strings.TrimSpace(arguments) == "" {
+		return "{}"
+	}
+	if value := jsontext.Value(arguments); value.Kind() == '{' && value.IsValid() {
+		return arguments
+	}
+	return string(events.AppendString([]byte(`{"malformed":`), counter.Head(arguments, quotedTokens))) + "}"
+}
+
+// quoted wraps text from the past so that it cannot end the quotation itself.
+func quoted(preface, tag, text string) string {
+	return preface + "\n<" + tag + ">\n" + strings.ReplaceAll(text, "</", "< /") + "\n</" + tag + ">"
+}

@@ -1,0 +1,135 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/policies/persona"
+	"github.com/turnfold/turnfold/policies/recall"
+	"github.com/turnfold/turnfold/policies/redaction"
+	"github.com/turnfold/turnfold/policies/settings"
+	"github.com/turnfold/turnfold/policies/tokens"
+	"github.com/turnfold/turnfold/policies/window"
+)
+
+// Rules are settings made ready for the fold. They are immutable.
+type Rules struct {
+	settings *settings.Settings
+	catalog  *persona.Catalog
+	frames   map[*persona.Persona]*window.Frame
+	// roomiest is the frame that a task is measured against before any persona is chosen.
+	roomiest *window.Frame
+	layout   window.Layout
+	counter  *tokens.Counter
+	// redactor is nil if redaction is off.
+	redactor *redaction.Redactor
+	// local is nil if vectors come with the input.
+	local embedding.Local
+	model string
+
+	defaultChannel string
+	// Durations, in nanoseconds like every time in the state.
+	idle, toolTimeout, retention int64
+}
+
+// NewRules compiles settings. It calls the embedder only if it is an
+// [embedding.Local]; any other gives its name, and its vectors come in
+// [Input.Vector]. With a nil embedder only recorded vectors are used.
+func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error) {
+	conversation := &s.Conversation
+	r := &Rules{
+		settings: s,
+		layout: window.Layout{
+			MaxTurns: conversation.History.MaxTurns, Step: conversation.History.Step,
+			MemoriesFirst: conversation.Retrieval.InjectBefore == settings.InjectBeforeHistory,
+		},
+		defaultChannel: events.DefaultChannel,
+		idle:           int64(conversation.IdleTimeout()),
+		toolTimeout:    int64(conversation.ToolTimeout()),
+		retention:      int64(s.Retention.Memory()),
+	}
+	if len(s.Channels) > 0 && !slices.Contains(s.Channels, events.DefaultChannel) {
+		r.defaultChannel = s.Channels[0]
+	}
+	if embedder != nil {
+		r.model = embedder.Model()
+		r.local, _ = embedder.(embedding.Local)
+	}
+	var err error
+	if r.counter, err = tokens.New(conversation.Window.Tokenizer); err != nil {
+		return nil, err
+	}
+	if s.Privacy.Redaction != settings.Off {
+		patterns := make([]redaction.Pattern, len(s.Privacy.Patterns))
+		for i, p := range s.Privacy.Patterns {
+			patterns[i] = redaction.Pattern(p)
+		}
+		if r.redactor, err = redaction.New(patterns); err != nil {
+			return nil, fmt.Errorf("privacy.patterns: %w", err)
+		}
+	}
+	if err := r.preparePersonas(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Rules) preparePersonas() (err error) {
+	if r.catalog, err = persona.NewCatalog(r.settings); err != nil {
+		return err
+	}
+	r.frames = map[*persona.Persona]*window.Frame{}
+	for _, p := range r.catalog.All() {
+		for _, tool := range r.settings.Personas[p.Name].AllowedTools {
+			if r.catalog.OfferedName(tool) == window.Reader {
+				return fmt.Errorf("personas.%s.allowedTools: %s is the name of a built-in tool; rename yours", p.Name, tool)
+			}
+		}
+		frame, err := window.NewFrame(window.Persona{
+			Prompt: p.Prompt, Model: p.Model, Temperature: p.Temperature, Tools: p.ToolsJSON,
+			Budget: p.MaxTokens, Margin: r.settings.Conversation.Window.SafetyMargin,
+		}, r.counter)
+		if err != nil {
+			return fmt.Errorf("personas.%s: %w", p.Name, err)
+		}
+		if r.frames[p] = frame; r.roomiest == nil || frame.Spare() > r.roomiest.Spare() {
+			r.roomiest = frame
+		}
+	}
+	return nil
+}
+
+// TextToEmbed returns the masked text that a remote embedder should turn into
+// [Input.Vector], or "" if the command needs none.
+func (r *Rules) TextToEmbed(c *events.Command) string {
+	const maxTokens = 512
+	if r.local != nil {
+		return ""
+	}
+	return r.counter.Head(r.mask(embeddedText(c)), maxTokens)
+}
+
+func embeddedText(c *events.Command) string {
+	if c.Type == events.CommandTurn && c.Role != events.RoleTool {
+		return c.Content.String()
+	}
+	return c.Query
+}
+
+func (r *Rules) persona(s *session) *persona.Persona { return r.catalog.Choose(s.Role, s.RequestType) }
+
+func timeOf(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds).UTC() }
+
+func speakerOf(hit *recall.Hit) string {
+	switch {
+	case hit.Speaker != "":
+		return hit.Speaker
+	case hit.FromUser:
+		return string(events.RoleUser)
+	default:
+		return string(events.RoleAssistant)
+	}
+}

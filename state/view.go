@@ -1,0 +1,137 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/window"
+)
+
+// View is everything held for a user, for operators and for the user's export.
+type View struct {
+	UserID         string            `json:"userId"`
+	Seq            uint64            `json:"seq"`
+	Profile        map[string]string `json:"profile,omitempty"`
+	FrequentTopics []string          `json:"frequentTopics,omitempty"`
+	Sessions       []SessionView     `json:"sessions"`
+	Memories       []events.Memory   `json:"memories"`
+}
+
+// SessionView is one session. A closed one has only what its next run inherits.
+type SessionView struct {
+	SessionID  string    `json:"sessionId"`
+	Open       bool      `json:"open"`
+	LastActive time.Time `json:"lastActive"`
+	// Deadline is when the session's open calls time out or, if there are none, when it closes.
+	Deadline  time.Time      `json:"deadline,omitzero"`
+	Role      string         `json:"role"`
+	Locale    string         `json:"locale"`
+	Persona   string         `json:"persona"`
+	Channel   string         `json:"channel"`
+	Metadata  jsontext.Value `json:"metadata,omitzero"`
+	UserTurns int            `json:"userTurns"`
+	Topic     int            `json:"topic"`
+	// Awaiting is the causeId of the window that has no answer yet.
+	Awaiting     string        `json:"awaiting,omitzero"`
+	OpenCalls    []string      `json:"openCalls,omitempty"`
+	Instructions string        `json:"instructions,omitzero"`
+	Plan         string        `json:"plan,omitzero"`
+	Summary      string        `json:"summary,omitzero"`
+	Tokens       events.Tokens `json:"tokens"`
+	Turns        []TurnView    `json:"turns"`
+	// Offloaded holds the whole of each tool result that a window shows a preview of, by call id.
+	Offloaded map[string]string `json:"offloaded,omitempty"`
+	// Originals holds the real value of each placeholder. Clear it wherever real values must not show.
+	Originals map[string]string `json:"originals,omitempty"`
+}
+
+// TurnView is one message, in the window or parked.
+type TurnView struct {
+	// Kind is user, assistant or tool, or for Turnfold's own messages memories, note or late-result.
+	Kind      string            `json:"kind"`
+	ID        string            `json:"id,omitzero"`
+	Name      string            `json:"name,omitzero"`
+	Time      time.Time         `json:"time,omitzero"`
+	Text      string            `json:"text"`
+	Media     []events.Part     `json:"media,omitempty"`
+	ToolCalls []events.ToolCall `json:"toolCalls,omitempty"`
+	Tokens    int               `json:"tokens"`
+	// Topic has a change and a score on user turns only.
+	Topic  events.Topic `json:"topic"`
+	Parked bool         `json:"parked,omitzero"`
+}
+
+// Describe returns everything held for u. It changes nothing that a later event depends on.
+func (r *Rules) Describe(u *User) View {
+	view := View{UserID: u.id, Seq: u.seq, Profile: u.Profile, FrequentTopics: u.frequentTopics()}
+	for _, s := range u.Sessions {
+		view.Sessions = append(view.Sessions, r.describeSession(u, *s))
+	}
+	slices.SortFunc(view.Sessions, func(a, b SessionView) int { return cmp.Compare(a.SessionID, b.SessionID) })
+	for _, hit := range u.memory.All() {
+		view.Memories = append(view.Memories, eventMemory(new(memoryOf(&hit))))
+	}
+	return view
+}
+
+func (r *Rules) describeSession(u *User, s session) SessionView {
+	if s.History.Summary != nil {
+		s.History.Summary = new(*s.History.Summary) // counting may write its message
+	}
+	editor := r.edit(u.id, &s)
+	view := SessionView{
+		SessionID: s.ID, Open: s.Open, LastActive: timeOf(s.Active),
+		Role: s.Role, Locale: s.Locale, Persona: r.persona(&s).Name, Channel: s.Channel, Metadata: s.Metadata,
+		UserTurns: s.Turns, Topic: s.Topic, Awaiting: s.Awaiting,
+		Instructions: s.Instructions, Plan: s.Plan, Summary: editor.SummaryText(),
+		Offloaded: map[string]string{}, Originals: map[string]string{},
+	}
+	if !s.Open {
+		return view
+	}
+	view.Deadline, view.Tokens = timeOf(r.due(&s)), editor.Tokens()
+	for _, c := range s.Calls {
+		if c.State == callOpen {
+			view.OpenCalls = append(view.OpenCalls, c.Tool)
+		}
+	}
+	for _, parked := range s.History.Parked {
+		view.Turns = appendTurns(view.Turns, parked.Messages, true)
+	}
+	view.Turns = appendTurns(view.Turns, s.History.Messages, false)
+	for _, shelf := range u.vault.shelves {
+		for _, body := range shelf.Bodies {
+			if shelf.Run == s.Run {
+				view.Offloaded[body.ID] = body.Text
+			}
+		}
+	}
+	for token, held := range u.originals.byToken {
+		if held.Run == s.Run {
+			view.Originals[token] = held.Value
+		}
+	}
+	return view
+}
+
+func appendTurns(turns []TurnView, messages []window.Message, parked bool) []TurnView {
+	for i := range messages {
+		m := &messages[i]
+		turn := TurnView{
+			Kind: m.Kind.String(), ID: m.ID, Name: m.Speaker, Text: m.Text(), Media: m.Media(), ToolCalls: m.Calls(),
+			Tokens: int(m.Tokens), Topic: events.Topic{ID: int(m.Topic)}, Parked: parked,
+		}
+		if m.Time != 0 {
+			turn.Time = timeOf(m.Time)
+		}
+		if m.Kind == window.User {
+			turn.Topic.Change, turn.Topic.Score = m.Change.String(), float64(m.Score)/1000
+		}
+		turns = append(turns, turn)
+	}
+	return turns
+}
