@@ -171,6 +171,9 @@ func (c *Client) SendAsync(ctx context.Context, user string, command events.Comm
 	if err != nil {
 		return err
 	}
+	if len(body) > events.MaxCommandBytes {
+		return events.Reject(events.CodeTooLarge, "the command has %d bytes as JSON and the limit is %d; shorten it", len(body), events.MaxCommandBytes)
+	}
 	return c.publisher.enqueue(ctx, &outgoing{
 		subject:       c.options.Namespace.In(user),
 		authorization: events.BearerPrefix + c.options.token(),

@@ -172,11 +172,20 @@ func (p *publisher) sendEach(round []*outgoing) bool {
 	round[0].fault = publishOne(p.conn, round[0])
 	all.Wait()
 
-	progress := false
+	progress, refused := false, map[string]error{}
 	for _, o := range round {
 		if !errors.Is(o.fault, ErrUnconfirmed) {
 			o.settle(o.fault)
 			progress = true
+		}
+		if errors.Is(o.fault, ErrRefused) {
+			refused[o.subject] = o.fault
+		}
+	}
+	// A refused user's later commands fail too, rather than leave a gap and fill the queue.
+	for _, o := range p.waiting {
+		if fault := refused[o.subject]; fault != nil && !o.settled {
+			o.settle(fault)
 		}
 	}
 	return progress
