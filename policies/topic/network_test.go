@@ -1,0 +1,36 @@
+package topic
+
+import (
+	"encoding/hex"
+	"math"
+	"testing"
+
+	"github.com/turnfold/turnfold/policies/embedding"
+)
+
+func TestNetworkWasFittedOnTheBuiltinModel(t *testing.T) {
+	if got, want := "builtin-"+hex.EncodeToString(network.Embedder[:]), embedding.Builtin().Model(); got != want {
+		t.Errorf("fitted on %s, not %s: run detector.py again", got, want)
+	}
+}
+
+// The dot products are 32 bits wide, and no input is beyond 2.
+func TestHiddenLayerCannotOverflow(t *testing.T) {
+	for i, row := range network.Hidden {
+		var most float64
+		for _, weight := range row {
+			most += math.Abs(float64(weight)) * 2 * inputOne
+		}
+		if most > math.MaxInt32 {
+			t.Errorf("unit %d can reach %g", i, most)
+		}
+	}
+}
+
+func TestExp(t *testing.T) {
+	for x := -8.0; x <= 8; x += 0.5 {
+		if got := exp(x); math.Abs(got/math.Exp(x)-1) > 0.01 {
+			t.Errorf("exp(%v) = %v", x, got)
+		}
+	}
+}
