@@ -16,7 +16,7 @@ const maxNameBytes = 128
 // complete fills in the defaults that follow from other keys, and checks what no single value shows.
 func (d *decoder) complete(s *Settings) {
 	history := &s.Conversation.History
-	if _, given := d.lines["conversation.history.step"]; !given {
+	if history.Step == 0 {
 		history.Step = max(history.MaxTurns/2, 1)
 	} else if history.Step > history.MaxTurns {
 		d.fail("conversation.history.step", "must be at most maxTurns (%d)", history.MaxTurns)

@@ -9,6 +9,8 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
+var scalarTags = map[jsontext.Kind]string{'"': "!!str", '0': "!!float", 't': "!!bool", 'f': "!!bool", 'n': "!!null"}
+
 // nodeFromJSON turns valid JSON into YAML nodes. The YAML parser refuses some
 // JSON, such as the surrogate pairs that Python writes for emoji.
 func nodeFromJSON(data []byte) *yaml.Node {
@@ -31,10 +33,8 @@ func nodeFromJSON(data []byte) *yaml.Node {
 			node.Kind = yaml.MappingNode
 		case '[':
 			node.Kind = yaml.SequenceNode
-		case '"':
-			node.Tag, node.Value = "!!str", token.String()
 		default:
-			node.Value = token.String()
+			node.Tag, node.Value = scalarTags[token.Kind()], token.String()
 		}
 		parent := open[len(open)-1]
 		parent.Content = append(parent.Content, node)

@@ -64,6 +64,7 @@ func Load(path string) (*Settings, error) {
 func Parse(filename string, data []byte) (*Settings, error) {
 	d := &decoder{file: filename, lines: map[string]int{}}
 	s := Default()
+	s.Conversation.History.Step = 0 // unless given, it follows maxTurns
 	if root := d.document(data); root != nil {
 		d.value(root, reflect.ValueOf(s).Elem(), "", "")
 	}
@@ -102,8 +103,8 @@ func (d *decoder) document(data []byte) *yaml.Node {
 		d.failAt(1, "", "the file is larger than %d MB; is it the right one?", maxFileBytes>>20)
 		return nil
 	}
-	if jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true)) {
-		return nodeFromJSON(data)
+	if text := bytes.TrimPrefix(data, []byte("\uFEFF")); jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return nodeFromJSON(text)
 	}
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
