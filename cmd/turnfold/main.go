@@ -21,11 +21,14 @@ import (
 // context.Context, which a signal cancels, and a zerolog.Logger.
 type cli struct {
 	// Commands, in the order of --help.
+	Demo   demoCmd   `cmd:"" help:"Play a short support chat through a real broker and show each event."`
 	Serve  serveCmd  `cmd:"" help:"Run the processor, with its own NATS server or yours."`
 	Run    runCmd    `cmd:"" help:"Fold a file of commands without a broker, and print the events."`
 	Worker workerCmd `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
 	Chat   chatCmd   `cmd:"" help:"Chat in the terminal as a user."`
 	Tail   tailCmd   `cmd:"" help:"Show events as they happen."`
+	Token  tokenCmd  `cmd:"" help:"Print a JWT signed with the local key."`
+	Config configCmd `cmd:"" help:"Check a configuration file."`
 	Bench  benchCmd  `cmd:"" help:"Measure speed beside two baselines."`
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/identity"
+	"github.com/turnfold/turnfold/policies/settings"
+	"github.com/turnfold/turnfold/processor/issuers"
+	"github.com/turnfold/turnfold/processor/keyfile"
+)
+
+type tokenCmd struct {
+	Dir    string        `default:".turnfold" help:"Folder that holds the keys, as given to serve."`
+	User   string        `placeholder:"ID" help:"Make a token for this user."`
+	Scope  []string      `placeholder:"SCOPE" help:"Make a token for a service: channel, worker, tool or ops. Repeat for several."`
+	Role   []string      `placeholder:"ROLE" help:"The user's role, or a role that a channel may claim for its users. Repeat for several."`
+	Locale string        `help:"The user's locale, such as id or en."`
+	TTL    time.Duration `default:"1h" help:"How long the token is good for."`
+}
+
+func (*tokenCmd) Help() string {
+	return `Examples:
+
+    turnfold token --user ayu --role customer --locale id
+    turnfold token --scope channel --role customer --role lead --ttl 720h
+    turnfold token --scope worker`
+}
+
+func (c *tokenCmd) Run() error {
+	grant, err := c.grant()
+	if err != nil {
+		return exitWith(exitCannotRun, err)
+	}
+	key, err := keyfile.Signing(c.Dir)
+	if err != nil {
+		return err
+	}
+	token, err := issuers.Mint(key, grant, c.TTL)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Println(token)
+	return err
+}
+
+func (c *tokenCmd) grant() (issuers.Grant, error) {
+	grant := issuers.Grant{User: c.User, Roles: c.Role, Locale: c.Locale}
+	for _, scope := range c.Scope {
+		kind, ok := identity.ParseService(strings.TrimPrefix(scope, settings.ScopePrefix))
+		if !ok {
+			return grant, fmt.Errorf("--scope must be channel, worker, tool or ops, not %q", scope)
+		}
+		grant.Services = append(grant.Services, kind)
+	}
+	unusable := func(name string) bool { return name == "" || len(name) > events.MaxNameBytes }
+	switch {
+	case (c.User == "") == (len(c.Scope) == 0):
+		return grant, errors.New("give either --user ID or --scope channel|worker|tool|ops")
+	case len(c.User) > events.MaxIDBytes || strings.ContainsRune(c.User, utf8.RuneError):
+		return grant, fmt.Errorf("--user must be at most %d bytes of UTF-8", events.MaxIDBytes)
+	case slices.ContainsFunc(c.Role, unusable) || len(c.Locale) > events.MaxNameBytes:
+		return grant, fmt.Errorf("--role and --locale take 1 to %d bytes", events.MaxNameBytes)
+	case c.Locale != "" && c.User == "":
+		return grant, errors.New("--locale goes with --user; a channel sends each user's locale in claims")
+	case c.TTL <= 0:
+		return grant, errors.New("--ttl must be above zero, such as 30m or 720h")
+	}
+	return grant, nil
+}
