@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
@@ -20,7 +21,7 @@ import (
 
 type chatCmd struct {
 	connectFlags
-	User        string        `default:"me" help:"User to chat as. With --token, the user that it names."`
+	User        string        `placeholder:"ID" help:"User to chat as. The default is the sub of --token, or else \"me\"."`
 	Role        string        `placeholder:"ROLE" help:"The user's role, which chooses the persona and its tools."`
 	Locale      string        `placeholder:"LOCALE" help:"The user's locale, such as id or en."`
 	Session     string        `default:"default" help:"Session to chat in."`
@@ -48,16 +49,23 @@ Examples:
 }
 
 func (c *chatCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.chat(ctx, os.Stdin, newEventPrinter(os.Stdout), log)
+}
+
+func (c *chatCmd) chat(ctx context.Context, input io.Reader, printer *eventPrinter, log zerolog.Logger) error {
 	if c.Token != "" && c.Role+c.Locale != "" {
 		return exitWith(exitCannotRun, errors.New("with --token, the role and the locale are the token's; leave out --role and --locale"))
 	}
+	var claims jwt.RegisteredClaims
+	_, _, _ = jwt.NewParser().ParseUnverified(strings.TrimSpace(c.Token), &claims) // the broker judges the token
+	c.User = cmp.Or(c.User, claims.Subject, "me")
 	sdk, err := c.connect(identity.Ops, log)
 	if err != nil {
 		return err
 	}
 	defer sdk.Close()
 	talk := &conversation{
-		user: c.User, session: cmp.Or(c.Session, events.DefaultSession), printer: newEventPrinter(os.Stdout), sender: sdk,
+		user: c.User, session: cmp.Or(c.Session, events.DefaultSession), printer: printer, sender: sdk,
 		patience: 8 * time.Second, slow: `no answer yet; is "turnfold worker" running?`,
 	}
 	types := []events.Type{events.Reply, events.Failed, events.Rejected, events.Recalled, events.Erased, events.Reset, events.Closed}
@@ -73,19 +81,19 @@ func (c *chatCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	defer stop()
-	if err := c.converse(ctx, talk); ctx.Err() == nil {
+	if err := c.converse(ctx, input, talk); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
 
 // converse reads lines until the input ends. A script's first failure ends it too.
-func (c *chatCmd) converse(ctx context.Context, talk *conversation) error {
-	interactive := isTerminal(os.Stdin)
+func (c *chatCmd) converse(ctx context.Context, input io.Reader, talk *conversation) error {
+	interactive := input == os.Stdin && isTerminal(os.Stdin)
 	if interactive {
 		talk.printer.line("", styleDim, "chat", fmt.Sprintf("as %s in the session %s; /help lists the commands", c.User, talk.session))
 	}
-	lines, readError := readLines(os.Stdin)
+	lines, readError := readLines(input)
 	for {
 		if interactive {
 			fmt.Print(talk.printer.label(styleBold, "you"))
@@ -115,9 +123,6 @@ func (c *chatCmd) converse(ctx context.Context, talk *conversation) error {
 	}
 }
 
-// errShown stands for a rejected or failed event that is already on the screen.
-var errShown = exitWith(exitFailed, nil)
-
 func (c *chatCmd) perform(ctx context.Context, talk *conversation, line string) error {
 	command := events.Command{Type: events.CommandTurn, Role: events.RoleUser, Content: events.Text(line), RequestType: c.RequestType}
 	switch word, rest, _ := strings.Cut(line, " "); word {
@@ -135,11 +140,20 @@ func (c *chatCmd) perform(ctx context.Context, talk *conversation, line string) 
 		talk.printer.line("", styleDim, "help", chatCommands)
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	id, err := talk.send(ctx, command)
+	if err != nil {
+		return err
+	}
+	timeout := c.Timeout
+	if command.Type == events.CommandClose {
+		timeout = 2 * time.Second // closing a closed session gives no event
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	last, err := talk.exchange(ctx, command)
-	if err == nil && (last.Type == events.Rejected || last.Type == events.Failed) {
-		return errShown
+	err = talk.printOutcome(ctx, id)
+	if command.Type == events.CommandClose && errors.Is(err, context.DeadlineExceeded) {
+		talk.printer.line("", styleDim, "closed", "no session seems to be open")
+		return nil
 	}
 	return err
 }

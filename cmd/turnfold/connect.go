@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -62,12 +60,10 @@ func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger) (*clie
 
 // localToken returns a source of tokens signed with the key in --dir, renewed at half their life.
 func (f *connectFlags) localToken(grant issuers.Grant) (func() string, error) {
-	// Reading a missing key would make one, which no server knows.
-	if _, err := os.Stat(filepath.Join(f.Dir, "keys", "signing.key")); errors.Is(err, fs.ErrNotExist) && os.Getenv("TURNFOLD_SIGNING_KEY") == "" {
+	key, err := keyfile.ExistingSigning(f.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf(`%s holds no key: start "turnfold serve" in this folder, name its folder with --dir, or give a --token`, f.Dir)
-	}
-	key, err := keyfile.Signing(f.Dir)
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
 	token, err := issuers.Mint(key, grant, localTokenTTL)

@@ -36,23 +36,32 @@ func (c *conversation) listen(ctx context.Context, observer *client.Client, type
 	})
 }
 
-// exchange sends a command and prints events until the last that it will cause.
-// It returns that event.
-func (c *conversation) exchange(ctx context.Context, command events.Command) (*events.Event, error) {
+func (c *conversation) send(ctx context.Context, command events.Command) (id string, err error) {
 	command.ID, command.SessionID = nuid.Next(), c.session
-	if err := c.sender.Send(ctx, c.user, command); err != nil {
-		return nil, err
-	}
-	return c.printUntil(ctx, func(e *events.Event) bool {
+	return command.ID, c.sender.Send(ctx, c.user, command)
+}
+
+// errShown stands for a rejected or failed event that is already on the screen.
+var errShown = exitWith(exitFailed, nil)
+
+// printOutcome prints events up to the last that the command with this id will cause.
+func (c *conversation) printOutcome(ctx context.Context, id string) error {
+	last, err := c.printUntil(ctx, func(e *events.Event) bool {
 		switch e.Type {
 		case events.Reply, events.Failed:
-			return e.TurnID == command.ID && !e.Interim
-		case events.Rejected:
-			return e.CauseID == command.ID
+			return e.TurnID == id && !e.Interim
+		case events.Reset, events.Closed: // a turn can cause these too, on its way to a window
+			return e.CauseID == id && e.Reason == events.ReasonRequested
+		case events.Rejected, events.Recalled, events.Erased:
+			return e.CauseID == id
 		default:
-			return e.CauseID == command.ID && command.Type != events.CommandTurn
+			return false
 		}
 	})
+	if err == nil && (last.Type == events.Rejected || last.Type == events.Failed) {
+		return errShown
+	}
+	return err
 }
 
 func (c *conversation) printUntil(ctx context.Context, last func(*events.Event) bool) (*events.Event, error) {

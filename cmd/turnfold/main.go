@@ -29,6 +29,7 @@ type cli struct {
 	Tail   tailCmd   `cmd:"" help:"Show events as they happen."`
 	Token  tokenCmd  `cmd:"" help:"Print a JWT signed with the local key."`
 	Config configCmd `cmd:"" help:"Check a configuration file."`
+	Eval   evalCmd   `cmd:"" help:"Measure topic switches or recall on your own labelled chats."`
 	Bench  benchCmd  `cmd:"" help:"Measure speed beside two baselines."`
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`

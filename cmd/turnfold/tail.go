@@ -35,6 +35,10 @@ Examples:
 }
 
 func (c *tailCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	return c.tail(ctx, newEventPrinter(os.Stdout), log)
+}
+
+func (c *tailCmd) tail(ctx context.Context, printer *eventPrinter, log zerolog.Logger) error {
 	sdk, err := c.connect(identity.Ops, log)
 	if err != nil {
 		return err
@@ -58,7 +62,6 @@ func (c *tailCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	defer messages.Stop()
 
-	printer := newEventPrinter(os.Stdout)
 	printer.feed = true
 	for {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
@@ -100,7 +103,7 @@ func (c *tailCmd) show(printer *eventPrinter, body []byte) error {
 		return err
 	}
 	if c.JSON {
-		_, err = fmt.Println(printable(string(body)))
+		_, err = fmt.Fprintln(printer.out, printable(string(body)))
 		return err
 	}
 	printer.print(e)

@@ -177,6 +177,7 @@ func (c *Client) SendAsync(ctx context.Context, user string, command events.Comm
 	return c.publisher.enqueue(ctx, &outgoing{
 		subject:       c.options.Namespace.In(user),
 		authorization: events.BearerPrefix + c.options.token(),
+		trace:         Trace(ctx),
 		body:          body,
 		deadline:      time.Now().Add(c.options.SendTimeout),
 		done:          done,

@@ -46,6 +46,10 @@ type delivery struct {
 	event *events.Event
 }
 
+func (d *delivery) traced(ctx context.Context) context.Context {
+	return WithTrace(ctx, d.msg.Headers().Get(events.TraceHeader))
+}
+
 // role is what differs between workers, tool runners and channels. Each
 // function returns the command to store before the event is acknowledged, or nil.
 type role struct {

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
 )
@@ -79,6 +81,19 @@ func TestWorkerAnswersRetriesAndGivesUp(t *testing.T) {
 		"re:REFUSED fail s refused: no credit",
 		"re:SUM summary s sum: ok",
 	)
+}
+
+func TestAnswersCarryTheTraceOn(t *testing.T) {
+	b := startBroker(t)
+	e := window("s", "m")
+	e.UserID = "ayu"
+	must(b.js.PublishMsg(t.Context(), &nats.Msg{Subject: ns.Out(e.Type, "p", "ayu"), Data: e.AppendJSON(nil), Header: nats.Header{"traceparent": {"00-a-b-01"}}}))
+	work(b, b.connect(client.Options{}), client.ConsumeOptions{}, func(ctx context.Context, _ *events.Event) (client.Answer, error) {
+		return client.Answer{Text: client.Trace(ctx)}, nil
+	})
+	if got := b.stored(1)[0]; got.Content.Text != "00-a-b-01" || got.header.Get("traceparent") != got.Content.Text {
+		t.Errorf("stored %+v", got)
+	}
 }
 
 func TestRetryAfterDelaysTheNextAttempt(t *testing.T) {

@@ -60,7 +60,7 @@ func (n *consumption) attempt(ctx context.Context, d *delivery) (answer *events.
 			err = fmt.Errorf("the handler panicked: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return n.handle(ctx, d)
+	return n.handle(d.traced(ctx), d)
 }
 
 // lastWord says whether to give up, and why. Only a permanent error's text is
@@ -80,7 +80,7 @@ func (n *consumption) answer(d *delivery, command *events.Command) error {
 	}
 	// With an id made from the event's, the answer to a redelivery is a repeat.
 	command.ID, command.SessionID = "re:"+d.event.ID, d.event.SessionID
-	return n.SendAsync(context.Background(), d.event.UserID, *command, func(err error) {
+	return n.SendAsync(d.traced(context.Background()), d.event.UserID, *command, func(err error) {
 		if err != nil {
 			n.options.report(fmt.Errorf("answer %s %s: %w", d.event.Type, d.event.ID, err))
 			n.retry(d, err)

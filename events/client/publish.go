@@ -25,15 +25,20 @@ const (
 	errCodeStoreFailed jetstream.ErrorCode = 10077
 )
 
-// No Nats-Msg-Id is set: the broker would compare it across users, and the
-// processor already ignores a user's repeated id.
-func (o *outgoing) message() *nats.Msg {
-	return &nats.Msg{Subject: o.subject, Data: o.body, Header: nats.Header{events.AuthorizationHeader: {o.authorization}}}
+// fill makes msg carry the command. It sets no Nats-Msg-Id: the broker would
+// compare that across users, and the processor already ignores a user's repeated id.
+func (o *outgoing) fill(msg *nats.Msg) *nats.Msg {
+	msg.Subject, msg.Data = o.subject, o.body
+	msg.Header.Set(events.AuthorizationHeader, o.authorization)
+	if msg.Header.Del(events.TraceHeader); o.trace != "" {
+		msg.Header.Set(events.TraceHeader, o.trace)
+	}
+	return msg
 }
 
 // publishOne makes one attempt. Only [ErrUnconfirmed] is worth another.
 func publishOne(conn *nats.Conn, o *outgoing) error {
-	return confirm(conn, o.message(), min(requestTimeout, max(time.Until(o.deadline), 100*time.Millisecond)))
+	return confirm(conn, o.fill(nats.NewMsg("")), min(requestTimeout, max(time.Until(o.deadline), 100*time.Millisecond)))
 }
 
 // publishBatch stores all of batch or none, with one round trip and one fsync.
@@ -42,14 +47,9 @@ func publishBatch(conn *nats.Conn, batch []*outgoing) error {
 		return nats.ErrDisconnected
 	}
 	// The connection copies a message as it publishes, so one serves them all.
-	authorization, sequence := []string{""}, []string{""}
-	msg := &nats.Msg{Header: nats.Header{
-		events.AuthorizationHeader: authorization,
-		"Nats-Batch-Id":            {nuid.Next()},
-		"Nats-Batch-Sequence":      sequence,
-	}}
+	msg := &nats.Msg{Header: nats.Header{"Nats-Batch-Id": {nuid.Next()}}}
 	for i, o := range batch {
-		msg.Subject, msg.Data, authorization[0], sequence[0] = o.subject, o.body, o.authorization, strconv.Itoa(i+1)
+		o.fill(msg).Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
 		if i == len(batch)-1 {
 			break
 		}

@@ -31,10 +31,10 @@ const (
 
 // outgoing is a command on its way to the inbox.
 type outgoing struct {
-	subject, authorization string
-	body                   []byte
-	deadline               time.Time
-	done                   func(error)
+	subject, authorization, trace string
+	body                          []byte
+	deadline                      time.Time
+	done                          func(error)
 	// fault is why the last attempt did not settle it.
 	fault   error
 	settled bool
