@@ -35,7 +35,7 @@ func Context(a Audience) string {
 	out = appendQuoted(out, identity.Pseudonym(a.UserID))
 	out = append(appendQuoted(append(out, ", role "...), a.Role), '.')
 	if name := languageName(a.Language); name != "" {
-		out = append(append(append(out, " Reply in "...), name...), " unless the user switches language."...)
+		out = append(append(append(out, " Reply in "...), name...), " unless the user writes in another."...)
 	}
 	if a.FirstTime {
 		out = append(out, " First-time user: explain step by step."...)

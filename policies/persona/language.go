@@ -10,14 +10,14 @@ const (
 
 const languageSampleBytes = 400
 
-// Words that each language's speakers do not borrow from the other. "ok", "thanks",
-// "sorry", "order" and "cancel" are everyday Indonesian chat, so they are absent.
+// Words that each language's speakers do not borrow from the other. "ok", "thank you",
+// "please", "order" and "cancel" are everyday Indonesian chat, so they are absent.
 const (
 	indonesianWords = `ada adalah aja akan aku anda apa apakah atau bagaimana bagus baik banget bantu banyak
 		barang baru batal batalkan bayar beli belum berapa besok biaya bikin bisa blm boleh brp buat buka
 		bukan butuh cara cari carikan cek coba cuaca dalam dan dapat dari datang deh dengan dgn di dia
-		dikirim dimana dong dua dulu enggak ga gak ganti gimana gmn gue habis hanya harga hari harus ingin ini itu
-		iya jadi jadwal jangan juga kah kak kalau kalo kami kamu kapan karena ke kemarin kenapa kirim
+		dikirim dimana dong dua dulu enggak ga gak ganti gimana gmn gue habis halo hanya harga hari harus ingin ini itu
+		iya jadi jadwal jangan juga kah kak kalau kalo kami kamu kapan kasih karena ke kemarin kenapa kirim
 		kita kok lagi lain lalu lebih lupa makan malam mana masih masuk mau melihat memesan mencari mengapa mereka minggu minta mohon mungkin
 		nama nanti nggak ngga nih nomor oleh ongkir orang pada pagi pakai paling perlu pesan pesanan pukul punya rumah rusak
 		saat saja salah sama sampai sangat satu saya sdh sebuah sedang sekarang selamat semua seperti siang siapa sih sini
@@ -25,10 +25,10 @@ const (
 	englishWords = `a about after again all already also am an and another any anything are arrive arrived at be because been before
 		broken but buy by can can't cannot change could did didn't do does doesn't don't find for forgot from get give go going
 		got had has have he hello help her here his how i i'd i'll i'm i've if in instead into is isn't it it's its just know
-		leave let like long look looking make many me more much my need new not now of on one only or our out please
+		leave let like long look looking make many me more much my need new not now of on one only or our out
 		said send she should show so some something still take tell than that that's the their them then there these
 		they think this those to today tomorrow too two us very want wanted was we weather were what what's when where where's which
-		who why will with won't would wrong yesterday yet you your`
+		who why will with won't would wrong yesterday yet your`
 )
 
 // wordLean is +1 for an Indonesian word and -1 for an English one.
@@ -45,7 +45,7 @@ var wordLean = func() map[string]int8 {
 
 // Language guesses whether text is Indonesian or English. Unless the evidence is
 // clear it returns fallback, which should be the previous answer or else the
-// locale, so that "ok" or a pasted error message changes nothing.
+// locale, so that "ok" or an order number changes nothing.
 func Language(text, fallback string) string {
 	text = text[:min(len(text), languageSampleBytes)]
 	var buffer [24]byte
@@ -71,9 +71,9 @@ func Language(text, fallback string) string {
 	}
 	// Indonesians mix in English far more than the reverse, so English needs the wider lead.
 	switch {
-	case indonesian >= 2 && 2*indonesian > english && 6*indonesian >= words:
+	case 2*indonesian > english && 6*indonesian >= words:
 		return Indonesian
-	case english >= 2 && english > 4*indonesian && 4*english >= words:
+	case english > 4*indonesian && 4*english >= words:
 		return English
 	}
 	return fallback

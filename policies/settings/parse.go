@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -130,13 +131,29 @@ func (d *decoder) document(data []byte) *yaml.Node {
 	}
 }
 
+// syntaxSlips are the usual causes behind the parser's terse messages.
+var syntaxSlips = []struct{ sign, advice string }{
+	{"\n```", "remove the Markdown fence (```)"},
+	{"\u00A0", "replace the non-breaking spaces with plain ones"},
+	{"\n\t", "indent with spaces, not tabs"},
+	{"  //", "a comment starts with #, not //"},
+	{"\n//", "a comment starts with #, not //"},
+}
+
 func syntaxHint(data []byte, err *yaml.LoadError) string {
-	switch {
-	case err.Stage == yaml.ReaderStage:
+	if err.Stage == yaml.ReaderStage {
 		return "; save the file as UTF-8 text"
-	case bytes.Contains(data, []byte("\n\t")):
-		return "; indent with spaces, not tabs"
-	case err.ContextMsg != "" && err.ContextMark.Line != err.Mark.Line:
+	}
+	// The parser may notice a slip a line late.
+	lines := bytes.Split(data, []byte("\n"))
+	end := min(max(err.Mark.Line, 1), len(lines))
+	near := "\n" + string(bytes.Join(lines[max(end-2, 0):end], []byte("\n")))
+	for _, slip := range syntaxSlips {
+		if strings.Contains(near, slip.sign) {
+			return "; " + slip.advice
+		}
+	}
+	if err.ContextMsg != "" && err.ContextMark.Line != err.Mark.Line {
 		return fmt.Sprintf(" (%s that starts on line %d)", err.ContextMsg, err.ContextMark.Line)
 	}
 	return ""

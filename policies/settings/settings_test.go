@@ -111,6 +111,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"privacy: {}\nprivacy: {}":                                    "already set on line 1",
 		"privacy: {}\n---\nauth: {}":                                  "second YAML document",
 		"auth:\n\tdefaultRole: a":                                     "spaces, not tabs",
+		"```yaml\nauth: {}\n```":                                      "Markdown fence",
 		"channels: [web":                                              "not valid YAML",
 		"channels: [_ops]":                                            "cannot start with _",
 		"- a":                                                         "found a list",
