@@ -37,15 +37,16 @@ type queryTerm struct {
 
 // intent is what a query asks for, in the light of one user's memories.
 type intent struct {
-	terms      []queryTerm    // those that some memory has, rarest first
-	content    int            // how many distinct terms the query has
-	mass       float64        // the sum of their rarities
-	shares     [4][16]float64 // the share of each subset of each four terms
-	speaker    uint8          // the one speaker it names, or 0
-	period     period
-	strangers  int // names that no memory has
-	asks, when bool
-	self       bool // it says "I" or "my", and not "you"
+	terms     []queryTerm    // those that some memory has, rarest first
+	content   int            // how many distinct terms the query has
+	mass      float64        // the sum of their rarities
+	shares    [4][16]float64 // the share of each subset of each four terms
+	speaker   uint8          // the one speaker it names, or 0
+	period    period
+	strangers int     // names that no memory has
+	asked     float64 // the share of its terms that stand in a question
+	when      bool
+	self      bool // it says "I" or "my", and not "you"
 }
 
 // understand fills w.intent.
@@ -60,15 +61,15 @@ func (x *index) understand(w *workspace) {
 	in := &w.intent
 	*in = intent{terms: in.terms[:0], period: namedPeriod(w.words, q.Now)}
 	w.seen = w.seen[:0]
-	speakers, other := 0, false
+	speakers, other, asks, reminds := 0, false, false, false
 	for i := range w.words {
 		word := &w.words[i]
-		in.asks = in.asks || word.Asks
+		asks = asks || word.Asks
 		switch word.Class {
 		case words.When:
 			in.when = true
 		case words.Remind:
-			in.asks = true
+			reminds = true
 		case words.Self:
 			in.self = true
 		case words.Other:
@@ -85,6 +86,12 @@ func (x *index) understand(w *workspace) {
 				x.weigh(word, in)
 			}
 		}
+	}
+	switch {
+	case reminds || asks && in.content == 0:
+		in.asked = 1
+	case in.content > 0:
+		in.asked /= float64(in.content)
 	}
 	in.self = in.self && !other
 	if speakers > 1 {
@@ -119,6 +126,7 @@ func (x *index) weigh(word *words.Word, in *intent) {
 		weight /= 4 // it is mostly the time of the turn that a date is matched with
 	}
 	in.content++
+	in.asked += indicator(word.Asks)
 	in.mass += weight
 	if list.count > 0 {
 		in.terms = append(in.terms, queryTerm{list, weight})

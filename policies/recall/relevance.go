@@ -1,23 +1,25 @@
 package recall
 
-// The weights are in units of a whole query's terms found in one turn. Each
-// product is wrapped in float64, so that no CPU fuses it with an addition.
-var (
-	questionShare = 0.8
+// Relevance is in units of all of a query's terms found in one turn. Each product
+// is wrapped in float64, so that no CPU fuses it with the addition after it.
+const (
+	// What a term counts for if only a neighbour has it.
+	questionShare = 0.8 // the question that the turn answers
 	previousShare = 0.5
 	nextShare     = 0.4
-	nearShare     = 0.3
-	lengthShare   = 0.25
+	nearShare     = 0.3 // two turns away
 
-	episodeWeight   = 0.3
-	meaningWeight   = 1.0
-	contextWeight   = 0.3
-	speakerWeight   = 0.25
-	periodWeight    = 0.4
-	whenWeight      = 0.15
-	questionWeight  = 0.3
-	substanceWeight = 0.1
-	selfWeight      = 0.05
+	lengthShare      = 0.25 // how far a long turn's terms are discounted
+	episodeWeight    = 0.3  // the terms anywhere in the same conversation
+	meaningWeight    = 1.5  // the turn's similarity
+	contextWeight    = 0.3  // the previous turn's
+	speakerWeight    = 0.125
+	periodWeight     = 0.4
+	whenWeight       = 0.15 // "when?" meets "last week"
+	substanceWeight  = 0.1  // times the logarithm of the number of terms
+	selfWeight       = 0.05 // people state facts in the first person
+	recencyWeight    = 0.02 // enough to put a correction before what it corrects
+	questionDiscount = 0.3
 )
 
 // promise is a quick estimate of relevance, for shortlisting.
@@ -30,11 +32,15 @@ func (r *search) promise(m int32) float64 {
 	return score
 }
 
+// bySpeaker favours the speaker that the query names over the others.
 func (r *search) bySpeaker(m *memory) float64 {
-	if r.intent.speaker != 0 && m.speaker != r.intent.speaker {
-		return -speakerWeight
+	switch r.intent.speaker {
+	case 0:
+		return 0
+	case m.speaker:
+		return speakerWeight
 	}
-	return 0
+	return -speakerWeight
 }
 
 // relevance rates a turn in its context.
@@ -47,6 +53,7 @@ func (r *search) relevance(at int32) float64 {
 	score += float64(meaningWeight*r.similarity(at)) + float64(contextWeight*r.similarity(l.previous))
 	score += r.bySpeaker(m) + float64(periodWeight*in.period.covers(t.time))
 	score += float64(substanceWeight * ln(float64(m.terms)+1))
+	score += float64(recencyWeight*float64(at)) / float64(len(r.turns))
 	if in.when && m.is(tellsTime) {
 		score += whenWeight
 	}
@@ -54,7 +61,7 @@ func (r *search) relevance(at int32) float64 {
 		score += selfWeight
 	}
 	if m.is(onlyAsks) && score > 0 {
-		score -= float64(questionWeight * score)
+		score -= float64(questionDiscount * score)
 	}
 	return score
 }
@@ -83,22 +90,4 @@ func (r *search) byWords(l *link, m *memory, answers bool) float64 {
 	}
 	borrow(near, nearShare)
 	return score
-}
-
-// calibrate maps relevance to a score from 0 to 1.
-func (r *search) calibrate(relevance float64) float64 {
-	z := float64(4*(relevance-1.0)) - float64(min(r.intent.strangers, 2))
-	if !r.intent.asks {
-		z--
-	}
-	return logistic(z)
-}
-
-// logistic is 1/(1+e^-z) to three decimals, with the same bits on every CPU.
-func logistic(z float64) float64 {
-	odds := 1 - min(max(z, -16), 16)/1024
-	for range 10 {
-		odds = float64(odds * odds)
-	}
-	return float64(int(1000/(1+odds)+0.5)) / 1000
 }

@@ -5,7 +5,6 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/policies/recall/internal/words"
 )
 
@@ -39,7 +38,7 @@ type workspace struct {
 
 // mark is what one search has worked out about a turn.
 type mark struct {
-	dot             int16
+	similarity      float32
 	compared, taken bool
 }
 
@@ -57,6 +56,8 @@ type search struct {
 	*workspace
 	*index
 	turns []turn
+	// background is how similar the query is to memories picked at random.
+	background float64
 }
 
 // Search returns the memories that score at least q.MinScore, best first and
@@ -66,7 +67,8 @@ func (s *Store) Search(q Query) []Hit {
 		return nil
 	}
 	var hits []Hit
-	s.rank(&q, func(m int32, score float64) bool {
+	s.rank(&q, func(m int32, c cues) bool {
+		score := c.score()
 		if score < q.MinScore {
 			return false
 		}
@@ -79,17 +81,18 @@ func (s *Store) Search(q Query) []Hit {
 }
 
 // rank yields memories, best first.
-func (s *Store) rank(q *Query, yield func(memory int32, score float64) bool) {
+func (s *Store) rank(q *Query, yield func(memory int32, c cues) bool) {
 	r := search{index: s.indexed(), workspace: workspaces.Get().(*workspace), turns: s.turns}
 	defer r.release()
 	r.query = *q
 	r.understand(r.workspace)
-	if r.intent.content == 0 && !r.intent.asks && q.MinScore > 0 {
+	if r.intent.content == 0 && r.intent.asked == 0 && q.MinScore > 0 {
 		return // "ok thanks" is about nothing
 	}
 	r.matched, r.inEpisode, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.inEpisode, len(r.episodes)), zeroed(r.marks, len(r.turns))
 	defer r.tidy()
 
+	r.measureBackground()
 	wanted := min(q.Limit, len(r.memories))
 	size := max(leastShortlist, 2*wanted)
 	r.shortlistByWords(size)
@@ -101,7 +104,7 @@ func (s *Store) rank(q *Query, yield func(memory int32, score float64) bool) {
 	for _, entry := range r.best.entries {
 		if m := r.links[entry.position].memory; !slices.Contains(r.found, m) {
 			r.found = append(r.found, m)
-			if !yield(m, r.calibrate(entry.score)) {
+			if !yield(m, r.cues(entry.score)) {
 				return
 			}
 		}
@@ -225,27 +228,6 @@ func (r *search) mark(at int32) *mark {
 		r.marked = append(r.marked, at)
 	}
 	return m
-}
-
-// comparable reports whether the turn's vector and the query's come from one model.
-func (r *search) comparable(at int32) bool {
-	t := &r.turns[at]
-	return len(t.vector) > 0 && len(t.vector) == len(r.query.Vector) && t.model == r.query.Model
-}
-
-// similarity returns the cosine of the query and a turn, or 0 if there is none.
-func (r *search) similarity(at int32) float64 {
-	if at == none {
-		return 0
-	}
-	m := r.mark(at)
-	if !m.compared {
-		m.compared = true
-		if r.comparable(at) {
-			m.dot = int16(min(max(embedding.Dot(r.query.Vector, r.turns[at].vector), 0), embedding.Unit*embedding.Unit))
-		}
-	}
-	return float64(m.dot) / (embedding.Unit * embedding.Unit)
 }
 
 // termsAt returns the query's terms that a turn has.

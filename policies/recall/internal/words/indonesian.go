@@ -21,7 +21,7 @@ var roots = func() map[string]bool {
 		melati mentega menteri merdeka merpati mertua metode pelangi pelihara pepaya perahu percaya perempuan periksa perintah periode permata pertama perusahaan pesawat
 		sedia sederhana sejarah sekolah selesai semangat sepatu sepeda sepupu setuju terapi terigu terjemah terlambat terminal
 		bangku tamu temu punya suka tanya
-		akses banding batal bimbing gagal jual keliling pancing penting proses saing tinggal transfer`) {
+		akses banding batal beli bimbing gagal jual keliling pancing penting proses saing tinggal transfer`) {
 		set[root] = true
 	}
 	return set

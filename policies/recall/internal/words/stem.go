@@ -84,7 +84,7 @@ var irregular = func() map[string]string {
 		mother mom mum moms mommy,father dad dads daddy,grandmother grandma,grandfather grandpa,
 		allergy allergic allergies alergi,
 		nomor nomer nmr,rekening rek,pakai pake,kirim ngirim,tanggal tgl,telepon telp tlp telpon,pesan pesen mesen,
-		ambil ngambil,tukar tuker,dapat dapet,simpan simpen,teman temen,malam malem,hilang ilang,ajar belajar pelajaran,
+		ambil ngambil,tukar tuker,dapat dapet,simpan simpen,teman temen,malam malem,hilang ilang,ajar belajar pelajaran pelajari mempelajari dipelajari,
 		kerja bekerja pekerjaan,renang berenang,terbang penerbangan,ibu nyokap bunda,ayah bokap`, ",") {
 		spellings := strings.Fields(group)
 		for _, form := range spellings[1:] {

@@ -1,0 +1,52 @@
+package recall
+
+import (
+	"slices"
+
+	"github.com/turnfold/turnfold/policies/embedding"
+)
+
+// cosine compares a turn's vector with the query's, if one model made both.
+func (r *search) cosine(at int32) (cosine float64, ok bool) {
+	t := &r.turns[at]
+	if len(t.vector) == 0 || len(t.vector) != len(r.query.Vector) || t.model != r.query.Model {
+		return 0, false
+	}
+	return embedding.Similarity(r.query.Vector, t.vector), true
+}
+
+// measureBackground takes the lower quartile of a few evenly spaced memories.
+// A vague query is close to everything, and under some models every text is.
+func (r *search) measureBackground() {
+	const least, most, highest = 4, 8, 0.9
+	n := min(len(r.memories), most)
+	sample := make([]float64, 0, most)
+	for i := range n {
+		if cosine, ok := r.cosine(r.memories[i*len(r.memories)/n].latest); ok {
+			sample = append(sample, cosine)
+		}
+	}
+	if len(sample) >= least {
+		slices.Sort(sample)
+		r.background = min(max(sample[len(sample)/4], 0), highest)
+	}
+}
+
+// similarity says from 0 to 1 how far a turn is closer to the query than the background.
+func (r *search) similarity(at int32) float64 {
+	if at == none {
+		return 0
+	}
+	m := r.mark(at)
+	if !m.compared {
+		m.compared = true
+		if cosine, ok := r.cosine(at); ok {
+			m.similarity = float32(max(cosine-r.background, 0) / (1 - r.background))
+		} else {
+			// Shared words stand in, or a turn without a vector could never score well.
+			const typical = 0.6
+			m.similarity = float32(typical * r.intent.share(r.termsAt(at)))
+		}
+	}
+	return float64(m.similarity)
+}
