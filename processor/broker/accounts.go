@@ -124,8 +124,8 @@ func (a *accounts) importDurable(account *server.Account, kinds identity.Kinds, 
 	if kinds.Has(identity.Ops) || !kinds.Has(owner(name)) {
 		return nil
 	}
-	info, next, ack := a.rights.consuming(name)
-	return errors.Join(account.AddServiceImport(a.home, info, info), account.AddServiceImport(a.home, next, next), account.AddServiceImport(a.home, ack, ack))
+	_, next, ack := a.rights.consuming(name)
+	return errors.Join(account.AddServiceImport(a.home, next, next), account.AddServiceImport(a.home, ack, ack))
 }
 
 // admit opens a consumer to the service that its name belongs to.

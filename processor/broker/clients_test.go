@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -56,7 +57,12 @@ func TestAConnectedWorkerReadsANarrowerDurableAddedLater(t *testing.T) {
 	check(must(must(worker.js.Consumer(t.Context(), "TURNFOLD_OUT", "workers-support")).Next()).DoubleAck(t.Context()))
 
 	f.durable("tools-search", events.ToolAuthorized)
-	eventually(t, "the processor's new durable is readable", func() bool { return tool.answered("$JS.API.CONSUMER.INFO.TURNFOLD_OUT.tools-search", "") })
+	eventually(t, "the processor's new durable is readable", func() bool {
+		return tool.answered("$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.tools-search", `{"batch":1,"no_wait":true}`)
+	})
+	if _, err := tool.js.Consumer(t.Context(), "TURNFOLD_OUT", "tools-misspelt"); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		t.Errorf("a missing durable gives %v", err)
+	}
 }
 
 func TestOperatorsReadEverythingWithConsumersOfTheirOwn(t *testing.T) {

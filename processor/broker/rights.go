@@ -68,6 +68,7 @@ func newRights(ns events.Namespace, channels []string) *rights {
 		{subject: api + "INFO", who: services},
 		{subject: api + "STREAM.NAMES", who: services},
 		{subject: api + "STREAM.INFO." + out, who: services},
+		{subject: api + "CONSUMER.INFO." + out + ".*", who: services},
 		// The last window of a user, with which a worker skips a stale one.
 		{subject: api + "DIRECT.GET." + out + "." + ns.OutFilter(events.Window, "", ""), who: identity.KindsOf(identity.Worker), streamed: true},
 
@@ -83,7 +84,6 @@ func newRights(ns events.Namespace, channels []string) *rights {
 		{subject: api + "CONSUMER.DURABLE.CREATE." + out + ".*", who: operators, gated: true},
 		{subject: api + "CONSUMER.DELETE." + out + ".*", who: operators},
 		{subject: "$JS.FC." + out + ".>", who: operators},
-		{subject: api + "CONSUMER.INFO." + out + ".*", who: operators},
 		{subject: api + "CONSUMER.MSG.NEXT." + out + ".*", who: operators, streamed: true},
 		{subject: "$JS.ACK." + out + ".*.>", who: operators},
 	}}
@@ -139,8 +139,8 @@ func (r *rights) publishing(p *identity.Principal, durables []string) *server.Su
 		return &server.SubjectPermission{Allow: []string{r.ns.In(p.UserID)}}
 	}
 	// Consumers can be added while the client is connected, so the account's imports are what limits them.
-	info, next, ack := r.consuming("*")
-	may := &server.SubjectPermission{Allow: []string{info, next, ack}}
+	_, next, ack := r.consuming("*")
+	may := &server.SubjectPermission{Allow: []string{next, ack}}
 	for _, q := range r.imported(p.Kinds) {
 		may.Allow = append(may.Allow, q.subject)
 	}
