@@ -112,7 +112,9 @@ func envelopeOf(body []byte) Command {
 	c := Command{
 		ID:        within(fields.ID, MaxIDBytes),
 		SessionID: within(fields.SessionID, MaxIDBytes),
-		Channel:   within(fields.Channel, MaxNameBytes),
+	}
+	if channel := within(fields.Channel, MaxNameBytes); !isServiceRoute(channel) {
+		c.Channel = channel
 	}
 	if t := CommandType(within(fields.Type, MaxNameBytes)); t.known() {
 		c.Type = t

@@ -106,6 +106,7 @@ var rejected = []struct {
 	{turn("user", `"content":"a","profile":{"SECRET":[]}`), events.CodeInvalid, "profile", "m1"},
 	{turn("user", `"content":"a","x":`+strings.Repeat("[", 100)+strings.Repeat("]", 100)), events.CodeInvalid, "nested", "m1"},
 	{turn("user", `"x":`+strings.Repeat("[", 700<<10)), events.CodeInvalid, "nested", "m1"},
+	{turn("user", `"content":"a","channel":"_SECRET"`), events.CodeInvalid, "channel", "m1"},
 	{turn("assistant", `"content":null`), events.CodeInvalid, "fail", "m1"},
 	{turn("assistant", `"tool_calls":[{"id":"SECRET"}]`), events.CodeInvalid, "function.name", "m1"},
 	{turn("tool", `"content":"SECRET"`), events.CodeInvalid, "tool_call_id", "m1"},

@@ -37,6 +37,8 @@ const (
 	RouteOps    = "_ops"
 )
 
+func isServiceRoute(route string) bool { return strings.HasPrefix(route, "_") }
+
 // ChannelConsumer names the durable consumer of a channel.
 func ChannelConsumer(channel string) string { return "channel-" + Escape(channel) }
 

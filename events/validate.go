@@ -22,6 +22,9 @@ func (c *Command) Validate() *Rejection {
 	if rejection := c.checkLengths(); rejection != nil {
 		return rejection
 	}
+	if isServiceRoute(c.Channel) {
+		return Reject(CodeInvalid, `channel cannot start with "_"; use one of the configured channels`)
+	}
 	if rejection := cmp.Or(
 		normalizeObject("metadata", &c.Metadata, MaxMetadataBytes),
 		normalizeObject("providerData", &c.ProviderData, MaxProviderDataBytes),
