@@ -21,7 +21,7 @@ const (
 	// remembers for each user.
 	maxBatchPerUser = 250
 	// Spacing batches out makes them larger, which saves the broker their fixed cost.
-	batchInterval = 5 * time.Millisecond
+	batchInterval = 10 * time.Millisecond
 	// After a batch fails, plain publishes find out whose fault it was. Batches
 	// pause for a while, since the cause may well last.
 	batchPause = 250 * time.Millisecond
@@ -104,8 +104,8 @@ func (p *publisher) run() {
 		start := time.Now()
 		var pause time.Duration
 		if batch := p.pick(maxBatchPerUser); len(batch) >= minBatch && start.After(p.batchAfter) {
-			p.sendBatch(batch)
-			if len(p.queue)+len(p.waiting)-len(batch) < maxBatch {
+			// Callers that all wait for this batch would add nothing during a pause.
+			if behind := p.sendBatch(batch); behind >= minBatch/2 && behind < maxBatch/2 {
 				pause = batchInterval - time.Since(start)
 			}
 		} else if !p.sendEach(p.pick(1)) {
@@ -153,14 +153,17 @@ func (p *publisher) pick(perUser int) []*outgoing {
 	return round
 }
 
-func (p *publisher) sendBatch(batch []*outgoing) {
+// sendBatch returns how many commands have gathered behind the batch.
+func (p *publisher) sendBatch(batch []*outgoing) (behind int) {
 	if err := publishBatch(p.conn, batch); err != nil {
 		p.batchAfter = time.Now().Add(batchPause)
-		return
+		return 0
 	}
+	behind = len(p.queue) + len(p.waiting) - len(batch)
 	for _, o := range batch {
 		o.settle(nil)
 	}
+	return behind
 }
 
 // sendEach publishes commands side by side, and reports whether any was settled.
