@@ -15,7 +15,7 @@ import (
 )
 
 type benchCmd struct {
-	Scenarios []string `arg:"" optional:"" enum:"drain,sustained,latency,shapes,start,scale,idle" default:"drain,sustained,latency" help:"What to measure: ${enum}. The default is the first three."`
+	Scenarios []string `arg:"" optional:"" enum:"drain,sustained,latency,shapes,start,scale,idle" help:"What to measure: ${enum}. The default is the first three."`
 
 	Users    int           `default:"5000" help:"Users in the generated conversations."`
 	Turns    int           `default:"200000" help:"Messages in the generated conversations."`
@@ -51,6 +51,9 @@ func (c *benchCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	options := bench.Options{
 		Users: c.Users, Turns: c.Turns, Sessions: c.Sessions, Duration: c.Duration, Fsync: c.Fsync,
 		Dir: c.Scratch, Executable: executable, Log: log.Level(max(log.GetLevel(), zerolog.WarnLevel)),
+	}
+	if len(c.Scenarios) == 0 {
+		c.Scenarios = []string{"drain", "sustained", "latency"}
 	}
 	if c.File != nil {
 		options.Transcripts = c.File

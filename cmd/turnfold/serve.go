@@ -40,6 +40,9 @@ func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
+	for _, warning := range config.Warnings() {
+		log.Warn().Msg(warning)
+	}
 	security, err := c.options()
 	if err != nil {
 		return exitWith(exitCannotRun, err)

@@ -70,8 +70,9 @@ func (p *person) gaplessSeq(got []*events.Event) error {
 func (p *person) unbrokenSessions(got []*events.Event) error {
 	var previous string
 	var said, erased []string
-	holdsFirstEmail := false
+	open, holdsFirstEmail := false, false
 	for _, e := range got {
+		open = open || e.Type == events.Window || e.Type == events.Reply
 		switch e.Type {
 		case events.Window:
 			var request struct {
@@ -97,15 +98,15 @@ func (p *person) unbrokenSessions(got []*events.Event) error {
 				return fmt.Errorf("the reply %s is %q while the session holds the email: %v", e.CauseID, e.Content, holdsFirstEmail)
 			}
 		case events.Closed:
-			if previous == "" {
+			if !open {
 				return fmt.Errorf("close number %d has no open session", e.Seq)
 			}
-			previous, holdsFirstEmail = "", false
+			previous, open, holdsFirstEmail = "", false, false
 		case events.Erased:
-			previous, holdsFirstEmail, erased = "", false, slices.Clone(said)
+			previous, open, holdsFirstEmail, erased = "", false, false, slices.Clone(said)
 		}
 	}
-	if previous != "" {
+	if open {
 		return fmt.Errorf("the session of %s never closed", previous)
 	}
 	return nil

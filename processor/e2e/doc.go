@@ -1,0 +1,3 @@
+// Package e2e tests a running instance from the outside, through a real embedded
+// NATS server and a plain client.
+package e2e
