@@ -103,6 +103,9 @@ func (s *Service) start(ctx, running context.Context) error {
 	s.coordinator.Store(c)
 	s.background.Go(func() { c.run(running) })
 	s.background.Go(func() { c.trim(running) })
+	if err := s.operate(running, c); err != nil {
+		return err
+	}
 	select {
 	case <-c.started:
 		return nil

@@ -68,14 +68,22 @@ type TurnView struct {
 // Describe returns everything held for u. It changes nothing that a later event depends on.
 func (r *Rules) Describe(u *User) View {
 	view := View{UserID: u.id, Seq: u.seq, Profile: u.Profile, FrequentTopics: u.frequentTopics()}
-	for _, s := range u.Sessions {
-		view.Sessions = append(view.Sessions, r.describeSession(u, *s))
-	}
-	slices.SortFunc(view.Sessions, func(a, b SessionView) int { return cmp.Compare(a.SessionID, b.SessionID) })
+	view.Sessions = r.DescribeSessions(u, "")
 	for _, hit := range u.memory.All() {
 		view.Memories = append(view.Memories, eventMemory(new(memoryOf(&hit))))
 	}
 	return view
+}
+
+// DescribeSessions returns u's session with an id, or all of them if id is empty.
+func (r *Rules) DescribeSessions(u *User, id string) (views []SessionView) {
+	for _, s := range u.Sessions {
+		if id == "" || s.ID == id {
+			views = append(views, r.describeSession(u, *s))
+		}
+	}
+	slices.SortFunc(views, func(a, b SessionView) int { return cmp.Compare(a.SessionID, b.SessionID) })
+	return views
 }
 
 func (r *Rules) describeSession(u *User, s session) SessionView {

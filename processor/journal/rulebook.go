@@ -64,16 +64,27 @@ func (b *Rulebook) Rules(ctx context.Context, id SettingsID) (*state.Rules, erro
 	if err != nil {
 		return nil, fmt.Errorf("the settings that the journal names are missing or damaged at %s: %w", b.subject(id), err)
 	}
-	s, err := settings.Parse("recorded settings", recorded)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := state.NewRules(s, b.embedder)
+	rules, err := b.Compile(recorded)
 	if err != nil {
 		return nil, err
 	}
 	b.earlier.Store(id, rules)
 	return rules, nil
+}
+
+// Compile makes rules from what [settings.Settings.Recorded] returned.
+func (b *Rulebook) Compile(recorded []byte) (*state.Rules, error) {
+	s, err := settings.Parse("recorded settings", recorded)
+	if err != nil {
+		return nil, err
+	}
+	return state.NewRules(s, b.embedder)
+}
+
+// WithoutEmbedder returns a rulebook whose Rules replay to the same events sooner,
+// and leave a state that lacks vectors.
+func (b *Rulebook) WithoutEmbedder() *Rulebook {
+	return &Rulebook{meta: b.meta, names: b.names, key: b.key}
 }
 
 func (b *Rulebook) subject(id SettingsID) string {

@@ -127,26 +127,34 @@ func (p *Partition) snapshot(ctx context.Context, before time.Time) error {
 		if s == nil || s.unsavedSince.After(before) {
 			break
 		}
-		var own []store.Message
 		var err error
-		if panicked := users.Safely(func() { own, err = p.buckets.SnapshotMessages(s.User) }); panicked != nil {
-			p.setAside(s, panicked)
-			continue
-		}
-		if err != nil {
+		if msgs, err = p.addSnapshot(ctx, msgs, s); err != nil {
 			return err
 		}
-		if both := append(msgs, own...); len(msgs) == 0 || batchLen(both) == len(both) {
-			msgs = both
-		} else {
-			if err := p.checkpoint(ctx, msgs); err != nil {
-				return err
-			}
-			msgs = own
-		}
-		p.cache.markSaved(s)
 	}
 	return p.checkpoint(ctx, msgs)
+}
+
+// addSnapshot adds a user's snapshot to those for the next checkpoint, first storing them if they are enough.
+func (p *Partition) addSnapshot(ctx context.Context, msgs []store.Message, s *slot) ([]store.Message, error) {
+	var own []store.Message
+	var err error
+	if panicked := users.Safely(func() { own, err = p.buckets.SnapshotMessages(s.User) }); panicked != nil {
+		p.setAside(s, panicked)
+		return msgs, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	both := append(msgs, own...)
+	if len(msgs) > 0 && batchLen(both) < len(both) {
+		if err := p.checkpoint(ctx, msgs); err != nil {
+			return nil, err
+		}
+		both = own
+	}
+	p.cache.markSaved(s)
+	return both, nil
 }
 
 // checkpoint stores snapshots with the first commit that a successor must refold.

@@ -68,6 +68,7 @@ func (b Buckets) Load(ctx context.Context, fresh Fresh, refs []keyring.Ref) ([]*
 	subjects = subjects[:0]
 	for _, u := range loaded {
 		if head, ok := heads[b.piece(u.Ref, headName)]; ok {
+			u.Revision = head.Seq
 			u.guarded(func() error { return u.readHead(head.Data) })
 		}
 		if u.State != nil {

@@ -51,6 +51,8 @@ type User struct {
 	Key *keyring.Key
 	// State is nil until the user's first entry of this generation.
 	State *state.User
+	// Revision is the sequence of the snapshot that Load read.
+	Revision uint64
 	// Damage says why the stored user could not be read.
 	Damage error
 }
@@ -75,6 +77,23 @@ func (u *User) adopt(loaded *state.User) (*state.User, error) {
 	}
 	u.State = loaded
 	return loaded, nil
+}
+
+// Replace gives the user another state, which the next snapshot stores whole. Originals
+// that cannot be read are dropped, and their placeholders stay as they are.
+func (u *User) Replace(next *state.User) {
+	var stored []string
+	if u.State != nil {
+		stored = u.State.Pieces()
+	}
+	if u.State = next; next == nil {
+		u.Secrets.Originals = nil
+		return
+	}
+	next.Unsave(stored)
+	if _, err := u.adopt(next); err != nil {
+		u.Secrets.Originals = nil
+	}
 }
 
 // Entry opens one of the user's records. It returns nil for an erased generation's.

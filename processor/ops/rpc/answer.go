@@ -17,7 +17,7 @@ type Answer[Item any] struct{ *answer }
 func (a Answer[Item]) Send(item Item) (err error) {
 	data, raw := any(item).(jsontext.Value)
 	if !raw {
-		if data, err = json.Marshal(item, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		if data, err = json.Marshal(item, Lenient); err != nil {
 			return err
 		}
 	}

@@ -48,8 +48,7 @@ func (v Verb[Request, Item, Result]) Call(ctx context.Context, c Caller, request
 	if !p.ended {
 		defer p.hold()()
 	}
-	// Events hold what clients sent, and are passed on as they were published.
-	items := jsontext.NewDecoder(p, jsontext.AllowDuplicateNames(true))
+	items := jsontext.NewDecoder(p, Lenient)
 	for {
 		var item Item
 		err := json.UnmarshalDecode(items, &item)

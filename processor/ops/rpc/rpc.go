@@ -10,6 +10,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/turnfold/turnfold/events"
 )
 
@@ -34,6 +37,9 @@ const (
 	// A caller asks to hold its answer this often, and loses it after a longer silence.
 	holdEvery, abandonAfter = 2 * time.Second, 15 * time.Second
 )
+
+// Lenient are the JSON options for items, which hold what clients sent as it was accepted.
+var Lenient = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Verb is one call, with the types that both ends agree on. Its value is a subject token.
 type Verb[Request, Item, Result any] string

@@ -1,0 +1,14 @@
+package state
+
+// Unsave makes the next [User.Save] return every piece, and delete those of stored
+// that the user does not have. It is for a store that lost or holds other pieces.
+func (u *User) Unsave(stored []string) {
+	u.pieces = stored
+	u.memory.Unsave()
+	for _, s := range u.vault.shelves {
+		s.saved = false
+	}
+}
+
+// SkipTo makes sure that no event number up to seq is used again, after entries were lost.
+func (u *User) SkipTo(seq uint64) { u.seq = max(u.seq, seq) }
