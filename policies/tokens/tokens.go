@@ -2,10 +2,13 @@
 // cl100k_base encodings, exactly and offline.
 //
 // An encoding first splits text into pieces of about a word and then merges
-// the bytes of each piece on its own. The split is done here by hand, and the
-// count of each piece is remembered, so only a word that is new to the process
-// reaches the tokenizer library. Text such as <|endoftext|> counts as the
-// plain text that it is.
+// the bytes of each piece on its own. The count of a piece is remembered, so
+// only a word that is new to the process is merged. Text such as <|endoftext|>
+// counts as the plain text that it is.
+//
+// Only the vocabularies come from the tokenizer library. Its own split is many
+// times slower, can take minutes on a megabyte of awkward text, and miscounts
+// DEL and blank lines that hold spaces.
 package tokens
 
 import (
@@ -26,14 +29,11 @@ const (
 const (
 	cacheSlots = 1 << 17
 	countMask  = 0xff
-	// maxCachedPiece keeps a count within countMask even when every byte is
-	// invalid and stands for a three-byte replacement character.
-	maxCachedPiece = countMask / 3
 )
 
 // Counter counts the tokens of one encoding. It is safe for concurrent use.
 type Counter struct {
-	codec *codec.Codec
+	vocabulary *vocabulary
 	// pieceLen gives the length of the first piece of a non-empty text.
 	pieceLen func(string) int
 	seed     maphash.Seed
@@ -61,8 +61,8 @@ func New(name string) (*Counter, error) {
 	return nil, fmt.Errorf("unknown tokenizer %q: use %s or %s, with a safety margin for other models", name, O200kBase, Cl100kBase)
 }
 
-func newCounter(c *codec.Codec, pieceLen func(string) int) *Counter {
-	return &Counter{codec: c, pieceLen: pieceLen, seed: maphash.MakeSeed(), cache: make([]atomic.Uint64, cacheSlots)}
+func newCounter(library *codec.Codec, pieceLen func(string) int) *Counter {
+	return &Counter{vocabulary: readVocabulary(library), pieceLen: pieceLen, seed: maphash.MakeSeed(), cache: make([]atomic.Uint64, cacheSlots)}
 }
 
 // Count returns the number of tokens in s.
@@ -77,11 +77,11 @@ func (c *Counter) Count(s string) int {
 }
 
 func (c *Counter) countPiece(piece string) int {
-	if len(piece) == 1 && piece[0] < 0x80 {
+	if len(piece) == 1 {
 		return 1
 	}
-	if len(piece) > maxCachedPiece {
-		return c.merge(piece)
+	if len(piece) > countMask {
+		return c.vocabulary.count(piece)
 	}
 	hash := maphash.String(c.seed, piece)
 	tag := hash &^ countMask
@@ -94,18 +94,10 @@ func (c *Counter) countPiece(piece string) int {
 	if other := second.Load(); other&^countMask == tag {
 		return int(other & countMask)
 	}
-	count := c.merge(piece)
+	count := c.vocabulary.count(piece)
 	if held != 0 {
 		second.Store(held)
 	}
 	first.Store(tag | uint64(count))
-	return count
-}
-
-func (c *Counter) merge(piece string) int {
-	count, err := c.codec.Count(piece)
-	if err != nil {
-		return len(piece) // no text has more tokens than bytes
-	}
 	return count
 }
