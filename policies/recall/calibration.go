@@ -12,7 +12,7 @@ type cues struct {
 
 // calibration has a weight for each fitted cue. Fit it again, as
 // docs/memory.md describes, after a change to the ranking or the built-in model.
-var calibration = [...]float64{-7.27, 6.84, 1.54, 3.04, -4.30, 1.10}
+var calibration = [...]float64{-6.90, 4.89, 1.38, 3.51, 0.95}
 
 // strangerWeight is not fitted. It takes a good match below the default
 // threshold and leaves a perfect one above it.
@@ -26,9 +26,8 @@ func (r *search) cues(relevance float64) cues {
 		in.asked,
 		// Among few memories, a fair match is less likely to be chance.
 		1 / math.Sqrt(float64(len(r.memories))),
-		// Where no word can match, as across languages, meaning has to do.
-		in.share(1<<len(in.terms) - 1),
-		1 / float64(max(in.content, 1)),
+		// A short query is about its few words, and a long turn only touches on them.
+		1 / max(in.content, 1),
 	}}
 	// In "can I eat satay in Bali with my allergy?" the name is not who is asked about.
 	if !in.self {

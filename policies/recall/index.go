@@ -2,6 +2,7 @@ package recall
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
@@ -159,11 +160,29 @@ func (x *index) mention(m memory, text []words.Word) (position, earlier int32) {
 		if text[i].Class == words.Content && x.postings.add(text[i].Term, position) && m.terms < 255 {
 			m.terms++
 		}
+		if isReference(text[i].Text) {
+			x.postings.add(numberTerm, position)
+		}
 	}
 	x.terms += int(m.terms)
 	x.memories = append(x.memories, m)
 	x.sketches = append(x.sketches, sketch{})
 	return position, none
+}
+
+// numberTerm is filed for each reference, so that "my order number" finds "ORD-7731".
+var numberTerm = func() words.Term {
+	scanned, _ := words.Scan(nil, "number")
+	return scanned[0].Term
+}()
+
+// isReference reports whether a word ends in four digits and is no year.
+func isReference(word string) bool {
+	n := len(word)
+	if n < 4 || word[n-1] > '9' || n == 4 && (word[:2] == "19" || word[:2] == "20") {
+		return false
+	}
+	return strings.Trim(word[n-4:], "0123456789") == ""
 }
 
 // speakerNumber numbers a speaker by the first word of their name.

@@ -38,7 +38,7 @@ type queryTerm struct {
 // intent is what a query asks for, in the light of one user's memories.
 type intent struct {
 	terms     []queryTerm    // those that some memory has, rarest first
-	content   int            // how many distinct terms the query has
+	content   float64        // how many distinct terms the query has
 	mass      float64        // the sum of their rarities
 	shares    [4][16]float64 // the share of each subset of each four terms
 	speaker   uint8          // the one speaker it names, or 0
@@ -61,6 +61,7 @@ func (x *index) understand(w *workspace) {
 	in := &w.intent
 	*in = intent{terms: in.terms[:0], period: namedPeriod(w.words, q.Now)}
 	w.seen = w.seen[:0]
+	focused := asksAboutSelf(w.words)
 	speakers, other, asks, reminds := 0, false, false, false
 	for i := range w.words {
 		word := &w.words[i]
@@ -83,7 +84,7 @@ func (x *index) understand(w *workspace) {
 				in.speaker = uint8(at + 1)
 				speakers++
 			} else {
-				x.weigh(word, in)
+				x.weigh(word, in, focused && !word.Asks)
 			}
 		}
 	}
@@ -91,7 +92,7 @@ func (x *index) understand(w *workspace) {
 	case reminds || asks && in.content == 0:
 		in.asked = 1
 	case in.content > 0:
-		in.asked /= float64(in.content)
+		in.asked /= in.content
 	}
 	in.self = in.self && !other
 	if speakers > 1 {
@@ -113,20 +114,36 @@ func (in *intent) share(set termSet) float64 {
 	return in.shares[0][set&15] + in.shares[1][set>>4&15] + in.shares[2][set>>8&15] + in.shares[3][set>>12]
 }
 
-// weigh adds a content word to the intent.
-func (x *index) weigh(word *words.Word, in *intent) {
+// asksAboutSelf reports whether a turn has a question such as "what was my cat's
+// name?", which is then what memory is wanted for, whatever else the turn says.
+func asksAboutSelf(text []words.Word) bool {
+	self, content := false, 0
+	for i := range text {
+		if word := &text[i]; word.Asks {
+			self = self || word.Class == words.Self
+			if word.Class == words.Content {
+				content++
+			}
+		}
+	}
+	return self && content >= 2
+}
+
+// weigh adds a content word to the intent. A word that is an aside counts for little.
+func (x *index) weigh(word *words.Word, in *intent, aside bool) {
 	list := x.postings.of(word.Term)
 	if word.Class == words.Date && list.count == 0 {
 		return
 	}
+	part := 1.0
+	if aside || word.Class == words.Date { // a date is mostly matched with the turn's time
+		part = 0.25
+	}
 	// The imagined memories keep a small store from making every word look common.
 	const imagined = 20
-	weight := ln(float64(len(x.memories)+imagined) / (float64(max(list.count, 1)) + 0.5))
-	if word.Class == words.Date {
-		weight /= 4 // it is mostly the time of the turn that a date is matched with
-	}
-	in.content++
-	in.asked += indicator(word.Asks)
+	weight := float64(part * ln(float64(len(x.memories)+imagined)/(float64(max(list.count, 1))+0.5)))
+	in.content += part
+	in.asked += float64(part * indicator(word.Asks))
 	in.mass += weight
 	if list.count > 0 {
 		in.terms = append(in.terms, queryTerm{list, weight})

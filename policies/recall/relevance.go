@@ -9,6 +9,9 @@ const (
 	nextShare     = 0.4
 	nearShare     = 0.3 // two turns away
 
+	// relatedSimilarity is how similar a turn with no term must be to gain all that its context gives.
+	relatedSimilarity = 0.5
+
 	lengthShare      = 0.25 // how far a long turn's terms are discounted
 	episodeWeight    = 0.3  // the terms anywhere in the same conversation
 	meaningWeight    = 1.5  // the turn's similarity
@@ -49,8 +52,13 @@ func (r *search) relevance(at int32) float64 {
 	m := &r.memories[l.memory]
 	answers := r.questionBefore(r.turns[:at+1], *l) != nil
 
-	score := r.byWords(l, m, answers) + float64(episodeWeight*r.intent.share(r.inEpisode[l.episode]))
-	score += float64(meaningWeight*r.similarity(at)) + float64(contextWeight*r.similarity(l.previous))
+	similarity := r.similarity(at)
+	context := r.byNeighbours(l, answers) + float64(episodeWeight*in.share(r.inEpisode[l.episode])) + float64(contextWeight*r.similarity(l.previous))
+	if r.matched[l.memory] == 0 && !answers {
+		// Standing next to a match is not enough: "noted" must not come along with the fact.
+		context = float64(context * min(1, similarity/relatedSimilarity))
+	}
+	score := r.byWords(l.memory) + float64(meaningWeight*similarity) + context
 	score += r.bySpeaker(m) + float64(periodWeight*in.period.covers(t.time))
 	score += float64(substanceWeight * ln(float64(m.terms)+1))
 	score += float64(recencyWeight*float64(at)) / float64(len(r.turns))
@@ -66,11 +74,15 @@ func (r *search) relevance(at int32) float64 {
 	return score
 }
 
-// byWords is BM25 with binary term counts, where a term that only a neighbour has counts in part.
-func (r *search) byWords(l *link, m *memory, answers bool) float64 {
+// byWords is BM25 with binary term counts, as a share of the most that the query allows.
+func (r *search) byWords(m int32) float64 {
+	length := float64(int(r.memories[m].terms)*len(r.memories)) / float64(max(r.terms, 1))
+	return r.intent.share(r.matched[m]) / (1 - lengthShare + float64(lengthShare*max(length, 1)))
+}
+
+// byNeighbours counts in part the terms that only the turns around have.
+func (r *search) byNeighbours(l *link, answers bool) (score float64) {
 	have := r.matched[l.memory]
-	length := float64(m.terms) * float64(len(r.memories)) / float64(max(r.terms, 1))
-	score := r.intent.share(have) / (1 - lengthShare + float64(lengthShare*max(length, 1)))
 	borrow := func(terms termSet, part float64) {
 		score += float64(part * r.intent.share(terms&^have))
 		have |= terms

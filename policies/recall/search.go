@@ -123,7 +123,7 @@ func (r *search) rateCandidates(n int) {
 			if bestQuestion.position == none || rated.score > bestQuestion.score {
 				bestQuestion, rated = rated, bestQuestion
 			}
-			rated.score = min(rated.score, rated.score/2)
+			rated.score = min(rated.score, rated.score/4)
 		}
 		if rated.position != none {
 			r.best.offer(rated.position, rated.score)

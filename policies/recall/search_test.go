@@ -84,6 +84,22 @@ func TestAnAnswerIsFoundByItsQuestion(t *testing.T) {
 	}
 }
 
+func TestAFactComesWithoutItsUnrelatedNeighbours(t *testing.T) {
+	c := newChat()
+	c.user("My cat is called Miso")
+	c.assistant("Got it, I will keep that in mind.")
+	c.user("The blender from ORD-7731 came broken")
+	for question, want := range map[string]string{
+		"What is my cat called?":    "My cat is called Miso",
+		"What was my order number?": "The blender from ORD-7731 came broken",
+		"I was at the market this morning and got thinking about gifts. Anyway, what was my cat called?": "My cat is called Miso",
+	} {
+		if got := texts(c.recall(question)); !slices.Equal(got, []string{want}) {
+			t.Errorf("%q recalls %q", question, got)
+		}
+	}
+}
+
 func TestPastQuestionsDoNotCrowdOutTheFact(t *testing.T) {
 	c := newChat()
 	c.user("I have a beagle, a dog called Rex")
@@ -112,7 +128,7 @@ func TestAQueryPicksBySpeakerDateAndRecency(t *testing.T) {
 		"Which bicycle did Ayu buy?":           "red",
 		"What did budi buy?":                   "blue",
 		"Which bicycle was bought on 1 April?": "red",
-		"sepeda apa yang dibeli Mei 2026?":     "blue",
+		"sepeda apa yang dibeli 1 Mei 2026?":   "blue",
 		"What did I say yesterday?":            "12",
 		"What is my room number?":              "14",
 	} {

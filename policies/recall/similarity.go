@@ -18,7 +18,7 @@ func (r *search) cosine(at int32) (cosine float64, ok bool) {
 // measureBackground takes the lower quartile of a few evenly spaced memories.
 // A vague query is close to everything, and under some models every text is.
 func (r *search) measureBackground() {
-	const least, most, highest = 4, 8, 0.9
+	const least, most, trusted, highest = 4, 8, 32, 0.9
 	n := min(len(r.memories), most)
 	sample := make([]float64, 0, most)
 	for i := range n {
@@ -29,6 +29,8 @@ func (r *search) measureBackground() {
 	if len(sample) >= least {
 		slices.Sort(sample)
 		r.background = min(max(sample[len(sample)/4], 0), highest)
+		// A few memories may well all be about what the query asks.
+		r.background = float64(r.background*float64(min(len(r.memories), trusted))) / trusted
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/policies/embedding/embeddingtest"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
@@ -58,6 +59,10 @@ func open(t *testing.T, config settings.Embedding) *endpoint {
 		t.Fatal(err)
 	}
 	return opened.(*endpoint)
+}
+
+func TestTheEndpointPassesTheSharedSuite(t *testing.T) {
+	embeddingtest.Run(t, open(t, serve(t, api(maxTextBytes))))
 }
 
 func TestManyTextsComeBackInOrder(t *testing.T) {

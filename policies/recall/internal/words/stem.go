@@ -52,15 +52,23 @@ func Stem(word string) (string, Class) {
 	if class, ok := classes[withoutClitics(word)]; ok {
 		return word, class
 	}
+	stem := stemOf(word)
+	if english, ok := glossary()[stem]; ok {
+		stem = english
+	}
+	return stem, Content
+}
+
+func stemOf(word string) string {
 	if root := indonesianRoot(word); roots[root] {
-		return englishStem(root), Content
+		return englishStem(root)
 	}
 	// English goes first, so that the Indonesian rules cannot part "keeping" from "keep".
 	stem := englishStem(word)
 	if root := indonesianRoot(stem); root != stem {
 		stem = englishStem(root)
 	}
-	return stem, Content
+	return stem
 }
 
 func englishStem(word string) string {
@@ -80,9 +88,9 @@ var irregular = func() map[string]string {
 		run ran,see saw seen,sell sold,send sent,shoot shot,sing sang sung,sit sat,sleep slept,speak spoke spoken,
 		spend spent,stand stood,steal stole stolen,swim swam swum,take took taken,teach taught,throw threw thrown,
 		tooth teeth,wake woke woken,wear wore worn,wife wives,win won,woman women,write wrote written,
-		favorite favourite favourites fav fave favorit,color colour colours,photo photos pic pics picture pictures foto,
+		favorite favourite favourites fav fave,color colour colours,photo photos pic pics picture pictures,
 		mother mom mum moms mommy,father dad dads daddy,grandmother grandma,grandfather grandpa,
-		allergy allergic allergies alergi,
+		allergy allergic allergies,phone mobile cellphone,order ord,invoice inv,
 		nomor nomer nmr,rekening rek,pakai pake,kirim ngirim,tanggal tgl,telepon telp tlp telpon,pesan pesen mesen,
 		ambil ngambil,tukar tuker,dapat dapet,simpan simpen,teman temen,malam malem,hilang ilang,ajar belajar pelajaran pelajari mempelajari dipelajari,
 		kerja bekerja pekerjaan,renang berenang,terbang penerbangan,ibu nyokap bunda,ayah bokap`, ",") {

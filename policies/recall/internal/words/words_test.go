@@ -16,7 +16,7 @@ func TestInflectionsShareAStem(t *testing.T) {
 		kembali pengembalian dikembalikan,tinggal tinggalku,sepatu sepatuku sepatunya,lari berlari pelari,
 		terbang penerbangan,tanam menanam tanaman,langganan berlangganan,jalan perjalanan berjalan,
 		main bermain permainan pemain,renang berenang,tinggal ditinggal,proses diproses,pancing memancing,tanya bertanya pertanyaan,batal membatalkan pembatalan,rokok merokok,
-		paint painted painting paintings,buy bought buying,memory memories,Italian Italians,human humans,
+		dog anjingku,address alamatnya,ship shipping dikirim,paint painted painting paintings,buy bought buying,memory memories,Italian Italians,human humans,
 		discover discovered discovers,perform performed performance,mentor mentors mentoring,meditate meditation,
 		dinner dinners,pet pets,member members,café cafe CAFE,medicine medicines,berry berries,diet diets dieting,
 		dine dined dining,keep keeping,dive diving,merge merging,permit permits permitted,die died,peel peeling`, ",") {
@@ -33,7 +33,7 @@ func TestInflectionsShareAStem(t *testing.T) {
 func TestUnrelatedWordsKeepApart(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"sekolah", "seko"}, {"masalah", "masa"}, {"buku", "bu"}, {"kemeja", "meja"}, {"bulan", "bulu"}, {"diskon", "skon"},
-		{"distance", "stance"}, {"display", "play"}, {"menikah", "tikah"}, {"4821", "4812"}, {"ORD7731s", "ORD7731"},
+		{"distance", "stance"}, {"display", "play"}, {"menikah", "tikah"}, {"cat", "paint"}, {"air", "water"}, {"4821", "4812"}, {"ORD7731s", "ORD7731"},
 	} {
 		first, _ := Stem(pair[0])
 		if second, _ := Stem(pair[1]); first == second {
