@@ -80,7 +80,7 @@ func separatorOf(r rune) byte {
 		return byte(r)
 	case r == '\u00a0', r == '\u202f', r == '\u2060', r == '\u3000', r >= '\u2002' && r <= '\u200d':
 		return ' '
-	case r >= '\u2010' && r <= '\u2015', r == '\u2212', r == '\uff0d':
+	case r == '_', r >= '\u2010' && r <= '\u2015', r == '\u2212', r == '\uff0d':
 		return '-'
 	}
 	return 0

@@ -17,6 +17,8 @@ type context struct {
 	nearest cue
 	// near are all the cues since the previous number.
 	near cue
+	// isUnexplained means that there is no cue, key or word such as "id" at all.
+	isUnexplained bool
 }
 
 // calls reports whether the value is probably of the kind that c stands for.
@@ -36,6 +38,14 @@ func (s *scanner) contextBefore(start int) context {
 			x.label, x.nearest = key.label, key.label
 		}
 		x.near |= key.near
+	}
+	if x.label == 0 {
+		before := strings.TrimRight(s.text[max(0, start-maxContextBytes):start], " :=")
+		previous := cueBefore(before, len(before))
+		x.isUnexplained = x.nearest == 0 && s.key == "" && previous&(accountCue|numberWord) == 0
+		if previous&accountCue != 0 {
+			x.nearest = referenceCue // "I called about 88213345"
+		}
 	}
 	return x
 }

@@ -36,7 +36,7 @@ const (
 	codeQualifier
 	// harmless turns a "key", "token" or "pass" into something else.
 	harmless
-	// accountCue announces a name or a code that is not the secret itself.
+	// accountCue announces some other name or code than the one being looked for.
 	accountCue
 
 	// filler may stand between a label and its value.
@@ -82,14 +82,15 @@ var cueWords = []struct {
 		shipment parcel package paket pengiriman jne jnt sicepat anteraja fedex ups usps dhl
 		ticket tiket case booking reservation reservasi confirmation pnr flight reference ref referensi
 		transaction transaksi trx txn po sku isbn ean upc barcode serial seri sn imei part model item product produk
-		voucher coupon kupon promo rekening rek norek va virtual routing meter meteran pelanggan idpel policy polis
+		voucher coupon kupon promo rekening rek norek va virtual routing meter meteran idpel policy polis
 		timestamp epoch zip postcode pos hash commit checksum sha signature encrypted`},
 	{moneyCue, `rp idr usd eur sgd myr gbp price harga seharga total subtotal amount nominal saldo balance cost biaya ongkir
 		senilai sebesar gaji salary budget omzet limit`},
 	{versionCue, `v ver version versions versi build firmware release rilis patch update updated upgrade upgraded
 		app aplikasi apk driver chrome android ios windows sdk section bab pasal`},
 	{unit, `rupiah rb ribu jt juta perak dollars dollar euros euro usd idr eur kg km gb mb kb bytes ms pcs unit units poin points
-		views users orang people times kali`},
+		views users orang people times kali
+		am pm minutes hours days menit jam hari`},
 
 	{passwordCue, `password passwords pasword passwrd passw passwd paswd pswd psw pwd pw sandi katasandi passphrase passcode paswot`},
 	{passCue, `pass`},
@@ -100,8 +101,8 @@ var cueWords = []struct {
 	{codeWord, `code kode`},
 	{codeQualifier, `verification security verifikasi keamanan`},
 	{harmless, `boarding day season battle bus page next continuation idempotency primary foreign public cache sort partition listrik pln`},
-	{accountCue, `user username login id akun account error eror code kode ssid wifi since sejak tanggal tgl jam tahun
-		min minimal minimum max maksimal maximum`},
+	{accountCue, `user username login id akun account error eror code kode ssid since sejak tanggal tgl jam tahun
+		pelanggan customer member for about untuk soal tentang min minimal minimum max maksimal maximum`},
 
 	{filler, `no nr num nmr nomor nomer number numbers id code kode value is was are adalah yaitu yakni itu ini nih nya s
 		my his her our your their the new old current baru lama yg yang saya sy aku ku gue gw gua ane kamu anda kami dia

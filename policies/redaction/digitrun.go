@@ -72,6 +72,7 @@ func (r *digitRun) readPrefix(text string, i int) {
 }
 
 // appendGroup adds the digits of the group at i, within the room that dst has.
+// Among digits, the letters O and l stand for 0 and 1.
 func appendGroup(dst []byte, text string, i int) (all []byte, end int) {
 	if isLetter(at(text, i)) && !isDigit(at(text, i+1)) {
 		return appendSpelled(dst, text, i)
@@ -80,6 +81,9 @@ func appendGroup(dst []byte, text string, i int) (all []byte, end int) {
 		digit, size := digitAt(text, i)
 		if at(text, i)|0x20 == 'o' && (isDigit(at(text, i+1)) || isDigit(at(text, i-1)) && !isLetter(at(text, i+1))) {
 			digit, size = '0', 1
+		}
+		if isOneOf(at(text, i), "lI") && isDigit(at(text, i-1)) && isDigit(at(text, i+1)) {
+			digit, size = '1', 1
 		}
 		if size == 0 {
 			break

@@ -16,7 +16,7 @@ type atSign uint8
 
 const (
 	plainAt atSign = iota // @, or a deliberate disguise such as [at]
-	looseAt               // the word "at", or an @ with a space before it
+	looseAt               // the word "at", or an @ with a space only before it
 )
 
 // spelledEmail looks at the word "at".
@@ -38,11 +38,11 @@ func (s *scanner) spelledEmail(start, end int) int {
 func (s *scanner) email(signStart, signEnd int, sign atSign) int {
 	text := s.text
 	if at(text, signStart-1) == ' ' {
-		signStart, sign = signStart-1, looseAt
+		if signStart--; at(text, signEnd) != ' ' {
+			sign = looseAt // more often a handle: "follow @shop.id"
+		}
 	}
-	if at(text, signEnd) == ' ' {
-		signEnd, sign = signEnd+1, looseAt
-	}
+	signEnd = skipSpace(text, signEnd)
 	d := readDomain(text, signEnd)
 	if d.end == 0 {
 		return 0
@@ -52,8 +52,12 @@ func (s *scanner) email(signStart, signEnd int, sign atSign) int {
 		return 0
 	}
 	if sign == looseAt {
-		isWord := cueOf(text[start:signStart])&(ordinary|filler|emailCue) != 0
-		if isWord || at(text, d.end) == '@' || !d.isProvider && !d.isSpelled && !s.contextBefore(start).calls(emailCue) {
+		name := text[start:signStart]
+		if cueOf(name)&(ordinary|filler|emailCue) != 0 || at(text, d.end) == '@' {
+			return 0
+		}
+		isUserName := isLetter(name[0]) && strings.ContainsAny(name, "._") && at(text, signStart+1) != '@'
+		if !d.isProvider && !d.isSpelled && !isUserName && !s.contextBefore(start).calls(emailCue) {
 			return 0
 		}
 	}

@@ -8,7 +8,7 @@ func judgeIdentity(c candidate, x context) (kind Kind, sure bool) {
 	switch {
 	case c.grouped(2, 3, 3, 1, 3, 3), c.grouped(3, 3, 3, 1, 3, 3):
 		return NPWP, true
-	case !c.separatedBy(" -."), c.isDecimal():
+	case !c.separatedBy(" -") && (!c.separatedBy(".") || c.isDecimal()) && x.label&(nikCue|npwpCue) == 0:
 		return "", false
 	case x.calls(npwpCue) && c.between(15, 16):
 		return NPWP, true

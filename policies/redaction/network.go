@@ -25,13 +25,13 @@ func (s *scanner) ipv4(run candidate) int {
 		isPadded = isPadded || len(octet) > 1 && octet[0] == '0'
 	}
 	x := s.contextBefore(c.start)
-	if isPadded && x.label&ipCue == 0 || x.label&phoneCue != 0 && len(c.digits) >= 8 {
+	if isPadded && (!x.calls(ipCue) || string(c.group(3)) == "000") || x.label&phoneCue != 0 && len(c.digits) >= 8 {
 		return 0
 	}
 	first := valueOf(c.group(0))
 	isInWord := isLetter(at(s.text, c.start-1)) && c.start != s.escapeEnd || at(s.text, c.start-1) == '.' && isDigit(at(s.text, c.start-2))
 	// Versions have small numbers, so those need less to be taken for one.
-	isVersion := len(c.digits) == octets || x.calls(versionCue) && first < 30 && first != 10
+	isVersion := first < 10 && len(c.digits) <= octets+1 || x.calls(versionCue) && first < 30 && first != 10
 	switch {
 	case first == 0, first == 127, first == 255:
 	case x.label&ipCue != 0, x.calls(ipCue) && !isInWord:
@@ -75,7 +75,7 @@ func (s *scanner) ipv6(i int) int {
 // urlPassword finds the password of scheme://user:password@host, given where
 // the user starts.
 func (s *scanner) urlPassword(start int) int {
-	authority := s.text[start:min(len(s.text), start+maxSecretLen)]
+	authority := s.text[start:] // the next :// ends it, so nothing is read twice
 	if end := strings.IndexAny(authority, "/ \t\r\n\"'<>"); end >= 0 {
 		authority = authority[:end]
 	}

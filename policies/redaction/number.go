@@ -42,7 +42,7 @@ func (s *scanner) number(i int) int {
 			continue
 		}
 		kind, sure := s.judge(c, x)
-		if sure && !whole.hasStrayTail(groups, kind) {
+		if sure && (kind != Phone || !c.hasStrayTail(s.text)) {
 			return s.addNumber(span{run.start, c.end(), kind})
 		}
 		if kind != "" && (weak.kind == "" || sure) {
@@ -67,7 +67,7 @@ func continuesNumber(text string, i int) bool {
 	case b >= 0x80:
 		return true
 	default:
-		return isOneOf(b, " -./()oO")
+		return isOneOf(b, " -_./()oOlI")
 	}
 }
 
@@ -117,6 +117,8 @@ func (s *scanner) contextOfNumber(start int) (x context, isCode bool) {
 	switch {
 	case !isAlnum(text[start]) && text[start] < 0x80, afterValue:
 	case seen != 0 && cueOf(text[wordStart:end])&personalCues != 0: // wa0812…
+	case strings.HasSuffix(text[:start], "wa.me/"):
+		x.label, x.nearest = phoneCue, phoneCue
 	case seen&digits != 0, seen == uppers:
 		return x, true
 	case seen != 0: // budi-0812…, where only an unmistakable shape counts
@@ -142,6 +144,8 @@ func (s *scanner) judge(c candidate, x context) (kind Kind, sure bool) {
 	switch {
 	case after&unit != 0 && !c.hasPrefix("0") && len(c.groups) == 1 && x.label&personalCues == 0:
 		return "", false
+	case after&keepCues != 0:
+		x.isUnexplained = false
 	case after&(phoneCue|lineCue) != 0 && x.label == 0 && (x.nearest == 0 || len(c.groups) > 1):
 		x.nearest = phoneCue
 	}
@@ -160,15 +164,15 @@ func (c candidate) mayEndBefore(i int) bool {
 	return isOneOf(separator, " (/") || isLong
 }
 
-// hasStrayTail reports whether the first groups end in one that looks like the
-// start of something else: "081234567890 2 kali".
-func (c candidate) hasStrayTail(groups int, kind Kind) bool {
-	const fullPhone = 10
-	if kind != Phone || groups < 2 || c.groups[groups-1].separator != ' ' {
+// hasStrayTail reports whether the last group of a phone number is more likely
+// the start of something else, as in "081234567890 2" or "0812 3456 789 2 kali".
+func (c candidate) hasStrayTail(text string) bool {
+	const wholePhone = 10
+	last := len(c.groups) - 1
+	if last == 0 || c.groups[last].separator != ' ' || len(c.group(last)) > 2 {
 		return false
 	}
-	last, previous := len(c.group(groups-1)), len(c.group(groups-2))
-	return last == 1 && previous > 2 && c.groups[groups-2].total >= fullPhone
+	return len(c.group(last-1)) >= wholePhone || cueAfter(text, c.end())&unit != 0
 }
 
 // isEvenlyGrouped recognises a long code in fours, such as a parcel's. No

@@ -3,21 +3,25 @@ package redaction
 // judgePhone knows three strengths of evidence. A country code or an Indonesian
 // mobile prefix is enough unless a label says otherwise. A usual grouping is
 // enough unless the talk is of orders or money. Any other 7 to 15 digits need
-// a word such as "call" before them.
+// a word such as "call" before them, or else must be a well-formed national
+// number that nothing around it explains.
 func judgePhone(c candidate, x context) (kind Kind, sure bool) {
 	const maxDigits = 15
 	if len(c.digits) > maxDigits || !c.slashesFitPhone() {
 		return "", false
 	}
 	isQuantity := c.isThousands() || c.isDecimal() || c.isRange()
+	isRound := string(c.digits[len(c.digits)-3:]) == "000"
 	switch {
 	case c.plus && c.isInternational() && (!isQuantity || c.isIndonesianMobile()):
 		return Phone, true
-	case x.denies(phoneCue):
+	case x.denies(phoneCue) && (x.label&referenceCue != 0 || !c.hasPrefix("0") && len(c.groups) == 1):
 		return "", false
 	case c.isIndonesianMobile():
 		return Phone, true
-	case isQuantity && (x.label&phoneCue == 0 || c.isRange() || string(c.digits[len(c.digits)-3:]) == "000"):
+	case isQuantity && (x.label&phoneCue == 0 || c.isRange() || isRound):
+		return "", false
+	case isRound && len(c.groups) == 1 && len(c.digits) < 10: // "hp 2500000" is a handset's price
 		return "", false
 	case c.hasPhoneGrouping():
 		return Phone, true
@@ -25,8 +29,15 @@ func judgePhone(c candidate, x context) (kind Kind, sure bool) {
 		return Phone, false
 	case c.hasPrefix("0") && c.digits[1] != '0' && c.between(10, 11) && !x.calls(keepCues):
 		return Phone, false
+	case x.isUnexplained && x.nearest == 0 && c.count == 1 && c.isNorthAmerican():
+		return Phone, false
 	}
 	return "", false
+}
+
+// isNorthAmerican checks ten digits for a possible area code and exchange.
+func (c candidate) isNorthAmerican() bool {
+	return len(c.digits) == 10 && c.digits[0] >= '2' && c.digits[1] != '9' && c.digits[3] >= '2' && string(c.digits[6:]) != "0000"
 }
 
 func (c candidate) isInternational() bool {

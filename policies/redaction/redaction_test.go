@@ -67,6 +67,13 @@ func TestJSON(t *testing.T) {
 	}
 }
 
+func TestLongSecretGoesWhole(t *testing.T) {
+	var r Redactor
+	if got := r.Text("token="+strings.Repeat("a1/", 5000)+"== ok", mask); got != "token=[API_KEY] ok" {
+		t.Errorf("got %.80q", got)
+	}
+}
+
 func TestOperatorPatterns(t *testing.T) {
 	r, err := New([]Pattern{{"member-id", `MBR-\d{6}`}, {"passport", `(?i)paspor\s+(?P<value>[A-Z]\d{7})`}, {"room", `[A-Z]{5}_\d`}})
 	if err != nil {

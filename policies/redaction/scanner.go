@@ -142,7 +142,7 @@ func (s *scanner) colon(i int) int {
 func (s *scanner) escape(i int) int {
 	rest, size := s.text[i:], 0
 	switch {
-	case rest[0] == '%' && isOneOf(at(rest, 1), "0234") && isHex(at(rest, 2)):
+	case rest[0] == '%' && isHex(at(rest, 2)) && (isOneOf(at(rest, 1), "234") || at(rest, 1) == '0' && isLetter(at(rest, 2))):
 		size = len("%20")
 	case rest[0] == '%':
 		return 0

@@ -8,7 +8,8 @@ import (
 const (
 	// maxSecretWords is how far after "password" its value may come.
 	maxSecretWords = 7
-	maxSecretLen   = 4096
+	// judgedLen is how much of a value is read to decide on it.
+	judgedLen      = 128
 	minPasswordLen = 4
 )
 
@@ -33,8 +34,10 @@ func (s *scanner) secretAfter(start, end int, c cue) {
 	if label&secretCues == 0 || end < s.secretEnd {
 		return
 	}
-	// A sentence ends the search, and nothing but the value is read further than this.
 	text := s.text
+	if label&passwordCue != 0 {
+		s.passwordBefore(start)
+	}
 	t := tie{direct: true, linked: label&(link|possessive) != 0}
 	skipValue := false
 	for i, words := end, 0; words < maxSecretWords; words++ {
@@ -49,16 +52,42 @@ func (s *scanner) secretAfter(start, end int, c cue) {
 		}
 		c := cueOf(word)
 		if kind := t.accepts(label, text, &value, c); kind != "" && !skipValue {
+			if value.isCut {
+				rest, _ := wordEnd(text, value.start, len(text), t)
+				value.end = max(value.end, rest)
+			}
 			s.secretEnd = s.add(value.start, value.end, kind)
 			return
 		}
 		if c&secretCues != 0 && c&codeWord == 0 || len(word) > maxWordLen {
 			return // the scan gets to that word next
 		}
-		skipValue = c&(accountCue|keepCues|personalCues) != 0 && !strings.EqualFold(word, "wifi") && (c&codeWord == 0 || !t.direct) && label&pinCue == 0 ||
-			c&(keepCues|accountCue) != 0 && c&codeWord == 0 && label&pinCue != 0
-		t = tie{direct: t.direct && c&(filler|link) != 0, linked: c&link != 0 || t.direct && c&(possessive|filler) != 0 && (t.linked || c&possessive != 0)}
-		i = next
+		// What follows "user" or "error" is a name or a code, not the secret.
+		skipValue = c&(accountCue|keepCues) != 0 && (c&codeWord == 0 || !t.direct)
+		t, i = t.after(c), next
+	}
+}
+
+// passwordBefore finds the value in "Hunter2 is my password".
+func (s *scanner) passwordBefore(label int) {
+	const maxWords = 3
+	isLinked := false
+	for end, words := label, 0; words <= maxWords && at(s.text, end-1) == ' '; words++ {
+		end--
+		floor := max(0, end-maxWordLen)
+		start := floor + strings.LastIndexAny(s.text[floor:end], " \t\n") + 1
+		word := s.text[start:end]
+		switch strings.ToLower(word) {
+		case "is", "was", "as", "itu", "adalah", "sebagai":
+			isLinked = true
+		case "my", "the", "new", "old":
+		default:
+			if isLinked && len(word) < maxWordLen && looksLikePassword(word, false) && !isStandIn(word) {
+				s.add(start, end, Password)
+			}
+			return
+		}
+		end = start
 	}
 }
 
@@ -70,6 +99,12 @@ type tie struct {
 	linked bool
 	// sign is the : or = that came just before, if any.
 	sign byte
+}
+
+// after returns the tie of the word that follows one with cue c.
+func (t tie) after(c cue) tie {
+	direct := t.direct && c&(filler|link) != 0
+	return tie{direct: direct, linked: c&link != 0 || direct && (t.linked || c&possessive != 0)}
 }
 
 // readGap steps to the next word, and reports false at the end of a sentence.
@@ -101,8 +136,8 @@ func (t *tie) readGap(text string, i int) (next int, ok bool) {
 
 // secretValue is a word that may be the secret.
 type secretValue struct {
-	start, end int
-	isQuoted   bool
+	start, end      int
+	isQuoted, isCut bool
 }
 
 var quotePairs = [...][2]string{{`"`, `"`}, {`'`, `'`}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {`\"`, `\"`}}
@@ -110,26 +145,27 @@ var quotePairs = [...][2]string{{`"`, `"`}, {`'`, `'`}, {"`", "`"}, {"“", "”
 // readValue takes quoted text, or else a word without the punctuation that ends it.
 func readValue(text string, start int, t tie) (value secretValue, next int) {
 	for _, pair := range quotePairs {
-		if rest, ok := strings.CutPrefix(text[start:min(len(text), start+2*maxWordLen)], pair[0]); ok {
+		if rest, ok := strings.CutPrefix(text[start:min(len(text), start+judgedLen)], pair[0]); ok {
 			if inner, _, isClosed := strings.Cut(rest, pair[1]); isClosed && !strings.Contains(inner, "\n") {
 				start += len(pair[0])
-				return secretValue{start, start + len(inner), true}, start + len(inner) + len(pair[1])
+				return secretValue{start: start, end: start + len(inner), isQuoted: true}, start + len(inner) + len(pair[1])
 			}
 			start += len(pair[0])
 			break
 		}
 	}
-	limit := start + 2*maxWordLen
-	if t.direct || t.linked || t.sign != 0 {
-		limit = start + maxSecretLen
-	}
-	end := start
+	end, isCut := wordEnd(text, start, start+judgedLen, t)
+	return secretValue{start: start, end: end, isCut: isCut}, end
+}
+
+// wordEnd reads a word up to limit, and reports whether the limit stopped it.
+func wordEnd(text string, start, limit int, t tie) (end int, isCut bool) {
+	end = start
 	for end < min(len(text), limit) && text[end] > ' ' && text[end] != '"' && !endsValue(text, end, t) {
 		_, size := utf8.DecodeRuneInString(text[end:])
 		end += size
 	}
-	end = start + len(strings.TrimRight(text[start:end], `.,;:?)}'\`+"`"))
-	return secretValue{start: start, end: end}, end
+	return start + len(strings.TrimRight(text[start:end], ".,;:?)}'\\`")), end >= limit
 }
 
 // endsValue finds the next parameter of a link or a connection string, the
@@ -159,106 +195,50 @@ func (t tie) accepts(label cue, text string, value *secretValue, c cue) Kind {
 			return Password
 		}
 	}
+	isAssigned := t.direct && t.sign == '='
 	switch {
 	case label&keyCue != 0:
-		if isKeyValue(word, label&keyQualifier != 0 && isTied) && (isTied || label&keyQualifier != 0) {
+		isQualified := label&keyQualifier != 0
+		if (isTied || isQualified) && isKeyValue(word, isTied && isQualified) {
 			return APIKey
 		}
-	case label&(passwordCue|passCue) == 0, len(word) < minPasswordLen:
-	case label&passCue != 0 && !t.direct && t.sign == 0:
+	case label&(passwordCue|passCue) == 0, label&passCue != 0 && !t.direct && t.sign == 0:
+	case isAssigned && c&ordinary == 0:
+		return Password
+	case len(word) < minPasswordLen:
 	case value.isQuoted && isTied, looksLikePassword(word, isTied) && (label&passCue == 0 || t.sign != 0 || t.linked || len(word) >= 6):
 		return Password
-	case c != 0 && c&(passwordCue|keyCue) == 0 || !isAllLetters(word):
-	case t.sign == '=' && t.direct:
-		return Password
-	case (t.sign != 0 || t.linked && label&passCue == 0) && (t.direct || t.sign != 0) && endsClause(text, value.end) && (t.sign != 0 || !isInflected(word)):
-		return Password
+	case c&^(passwordCue|keyCue) != 0 || !isAllLetters(word):
+	case t.sign != 0, t.direct && t.linked && label&passCue == 0 && !isInflected(word):
+		if end := phraseEnd(text, value.end, t.sign != 0); end > 0 {
+			value.end = end
+			return Password
+		}
 	}
 	return ""
 }
 
-// pinEnd returns the end of three to eight digits at i, however grouped, or 0.
-func pinEnd(text string, i int) int {
-	var run digitRun
-	if run.read(text, i); run.count == 0 {
-		return 0
-	}
-	c := run.first(run.count)
-	if len(c.group(0)) >= 4 && !c.grouped(4, 4) || len(c.group(0)) == 3 && !c.grouped(3, 3) && run.count > 1 && run.groups[1].separator == ' ' {
-		c = run.first(1)
-	}
-	if !c.between(3, 8) || !c.separatedBy(" -") || isAlnum(at(text, c.end())) || cueAfter(text, c.end())&unit != 0 {
-		return 0
-	}
-	return c.end()
-}
-
-// looksLikePassword wants a mix that no ordinary word has. A word that is not
-// tied to the label must not be a number, an address or a date.
-func looksLikePassword(word string, isTied bool) bool {
-	var seen charset
-	hasSymbol, hasInnerCapital := false, false
-	for i := range len(word) {
-		b := word[i]
-		seen |= charsets[b]
-		hasSymbol = hasSymbol || isOneOf(b, "@#$%^&*+~_") || b == '!' && isAlnum(at(word, i+1))
-		hasInnerCapital = hasInnerCapital || isUpper(b) && isLower(at(word, i-1))
-	}
-	atSign := strings.IndexByte(word, '@')
-	isEmail := atSign > 0 && readDomain(word, atSign+1).end > 0
-	isCount := seen&digits != 0 && len(word) < 6 && isDigit(word[0]) && seen&letters != 0 // 3x, 24jam
-	switch {
-	case strings.Contains(word, "://"), isCount, isEmail && (!isTied || readDomain(word, atSign+1).isProvider || strings.HasSuffix(word, ".com")):
-		return false
-	case seen&letters == 0:
-		return isTied && seen&digits != 0 && !strings.ContainsAny(word, "-/:.")
-	case !isTied:
-		return len(word) >= 6 && (seen&digits != 0 || hasSymbol) && (seen&lowers != 0 || hasSymbol)
-	}
-	return seen&digits != 0 || hasSymbol || hasInnerCapital && len(word) >= 8 && cueOf(word) == 0 || strings.Count(word, "-") >= 2
-}
-
-// isKeyValue wants a long run of key characters with a digit or mixed case in it.
-func isKeyValue(word string, isQualified bool) bool {
-	const minQualifiedLen = 8
-	if len(word) < minQualifiedLen || len(word) < minKeyLen && !isQualified || strings.Contains(word, "://") {
-		return false
-	}
-	var seen charset
-	for i := range len(word) {
-		if seen |= charsets[word[i]]; word[i] <= ' ' || isOneOf(word[i], "([{<") {
-			return false
+// phraseEnd decides on a password of plain words, whose first ends at i. It
+// must fill its clause and hold no word that would make it a sentence. Without
+// a colon before it, two words are more often a remark than a passphrase.
+func phraseEnd(text string, i int, hasSign bool) int {
+	const maxWords = 6
+	for words := 1; words <= maxWords; words++ {
+		next := skipSpace(text, i)
+		end, _ := skip(text[:min(len(text), next+maxWordLen)], next, alnums)
+		c := cueOf(text[next:end])
+		switch {
+		case at(text, next) == '?':
+			return 0
+		case end == next, c&particle != 0, at(text, end) == ':':
+			if words == 2 && !hasSign {
+				return 0
+			}
+			return i
+		case c&(ordinary|filler|link) != 0:
+			return 0
 		}
+		i = end
 	}
-	return seen&digits != 0 && (seen&letters != 0 || isQualified) || seen&letters == letters && len(word) >= 20 && !strings.ContainsAny(word, "._")
-}
-
-func isAllLetters(word string) bool {
-	end, _ := skip(word, 0, letters)
-	return end > 0 && strings.Trim(word[end:], "!") == ""
-}
-
-// isInflected spots "expired", "failing", "diblokir" and "terkunci", which
-// describe a password rather than give it.
-func isInflected(word string) bool {
-	word = strings.ToLower(strings.TrimRight(word, "!"))
-	for _, suffix := range [...]string{"ed", "ing", "ly", "able", "nya", "kan"} {
-		if strings.HasSuffix(word, suffix) {
-			return true
-		}
-	}
-	return strings.HasPrefix(word, "di") || strings.HasPrefix(word, "ter") || cueOf(word) != 0
-}
-
-// endsClause reports whether nothing but a particle follows i in its clause.
-func endsClause(text string, i int) bool {
-	next := skipSpace(text, i)
-	return at(text, next) != '?' && (!isAlnum(at(text, next)) || cueAfter(text, i)&particle != 0)
-}
-
-// isStandIn recognises what is written in place of a secret: a placeholder,
-// asterisks, or a variable such as ${PASSWORD}.
-func isStandIn(value string) bool {
-	return tokenLen(value) > 0 || strings.Trim(value, "*•xX.") == "" || strings.HasPrefix(value, "${") || strings.HasPrefix(value, "{{") ||
-		value[0] == '<' && strings.HasSuffix(value, ">")
+	return 0
 }

@@ -133,18 +133,14 @@ func isCapitalCode(s string, start, end int) bool {
 	if end-start < shortest || end-start > longest {
 		return false
 	}
-	capitals := func(i, j int) bool { return shapes[at(s, i)]|shapes[at(s, j)] == hasUpper && at(s, j) != ' ' }
-	return !(at(s, start-1) == ' ' && capitals(start-2, start-3) && shapes[at(s, start-3)] == hasUpper && !isWordOf(s, start-1, "ID", "PNR")) &&
-		!(at(s, end) == ' ' && shapes[at(s, end+1)] == hasUpper && shapes[at(s, end+2)] == hasUpper)
-}
-
-func isWordOf(s string, end int, words ...string) bool {
-	for _, word := range words {
-		if strings.HasSuffix(s[:end], word) && !isWordByte(at(s, end-len(word)-1)) {
-			return true
-		}
+	isShouted := func(word string) bool {
+		return len(word) > 1 && strings.Trim(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" && word != "ID" && word != "PNR"
 	}
-	return false
+	before := strings.TrimSuffix(s[max(0, start-longest):start], " ")
+	after := strings.TrimPrefix(s[end:min(len(s), end+longest)], " ")
+	before = before[strings.LastIndexByte(before, ' ')+1:]
+	after, _, _ = strings.Cut(after, " ")
+	return !isShouted(before) && !isShouted(strings.TrimRight(after, ".,!?"))
 }
 
 // isOrdinaryWithDigit knows ordinals, hours, and the Indonesian habit of
