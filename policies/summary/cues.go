@@ -8,6 +8,7 @@ type cue uint16
 const (
 	identifier cue = 1 << iota
 	figure
+	listItem // a user who numbers their lines is answering questions
 	date
 	month // a date only beside a number or with a capital, since "may" is also a verb
 	amount
@@ -31,7 +32,7 @@ var cues = func() map[string]cue {
 		words string
 	}{
 		{date, `monday tuesday wednesday thursday friday saturday sunday tomorrow tonight deadline
-			senin selasa rabu kamis jumat sabtu minggu besok bsk lusa tanggal tgl tenggat`},
+			senin selasa rabu kamis jumat sabtu minggu besok bsk lusa tenggat`},
 		{month, `january february march april may june july august september october november december
 			januari februari maret mei juni juli agustus oktober desember`},
 		{amount, `dollar dollars euro euros rupiah percent hundred thousand million persen ratus seratus ribu seribu juta sejuta miliar`},
@@ -41,7 +42,7 @@ var cues = func() map[string]cue {
 			kirim kirimkan kirimin carikan cariin cek ingatkan tambah tambahkan hapus tukar retur bantu`},
 		{opener, `what when where which who why how can could would
 			apa apakah kapan dimana mana siapa kenapa mengapa bagaimana gimana gmn berapa brp bisa bisakah boleh`},
-		{decision, `decided decide choose chose prefer prefers rather instead agree agreed confirm proceed accept decline
+		{decision, `decided decide choose chose prefer prefers rather instead agree agreed confirm proceed accept decline option opsi
 			pilih memilih putuskan memutuskan setuju sepakat lanjut lanjutkan jadinya ambil konfirmasi mending batal saja aja`},
 		{outcome, `confirmed booked reserved cancelled canceled refunded updated changed scheduled rescheduled shipped delivered
 			approved denied rejected declined issued processed completed created sent paid charged escalated transferred
@@ -90,7 +91,7 @@ func (s sentence) weight(c cue, worth uint8) uint8 {
 func judgeUser(s sentence) (Kind, uint8) {
 	const plainQuestionWords = 5 // "how are you?" and "is that so?" are shorter
 	worth := s.weight(identifier, 3) + s.weight(specifics, 3) + s.weight(decision, 3) + s.weight(personal, 3) +
-		s.weight(request, 3) + s.weight(problem|outcome, 2)
+		s.weight(request, 3) + s.weight(problem|outcome|listItem, 2)
 	if s.words >= plainQuestionWords && s.cues&pleasantry == 0 {
 		worth += s.weight(question, 1)
 	}

@@ -172,7 +172,7 @@ func (d *Digest) addTyped(identifier string) bool {
 }
 
 func (d *Digest) addSeen(identifier string) bool {
-	return !slices.Contains(d.Typed, identifier) && remember(&d.Seen, identifier, maxSeen)
+	return !isPriceOrTime(identifier) && !slices.Contains(d.Typed, identifier) && remember(&d.Seen, identifier, maxSeen)
 }
 
 // remember makes identifier the newest of the list and reports whether it is new to it.

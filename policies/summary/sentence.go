@@ -66,10 +66,17 @@ func (s sentence) of(text string) sentence {
 func (s *sentence) note(text string, start, end int, form shape) {
 	s.words++
 	if form&hasDigit != 0 {
-		s.cues |= figure
+		if s.words == 1 && end-start == 1 && strings.HasPrefix(text[end:], ". ") {
+			s.cues |= listItem
+		} else {
+			s.cues |= figure
+		}
 		return
 	}
 	c := cueOf(text[start:end])
+	if before := text[:start]; text[start:end] == "like" && (strings.HasSuffix(before, "would ") || strings.HasSuffix(before, "'d ") || strings.HasSuffix(before, "’d ")) {
+		c |= request
+	}
 	if c&opener != 0 && s.words <= 2 {
 		c |= question
 	}

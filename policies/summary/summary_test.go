@@ -54,6 +54,21 @@ Assistant said: Ongkirnya Rp 15.000.
 	}
 }
 
+func TestSentencesWorthKeeping(t *testing.T) {
+	for _, c := range []struct{ role, text, want string }{
+		{"user", "I'd like a window seat. I like your style.", "User asked earlier: I'd like a window seat.\n"},
+		{"user", "It arrived broken. You may laugh", "User said: It arrived broken.\n"},
+		{"user", "saya alergi kacang", "User said: saya alergi kacang\n"},
+		{"user", "1. Economy", "User said: 1. Economy\n"},
+		{"assistant", "1. Which cabin?\nBerangkat tanggal berapa?", ""},
+		{"tool", "ok", ""},
+	} {
+		if got := digestOf([][2]string{{c.role, c.text}}).Render(100, counter(t, tokens.O200kBase)); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
+		}
+	}
+}
+
 func TestTypedIdentifiersGoLast(t *testing.T) {
 	d, c := digestOf(conversation), counter(t, tokens.O200kBase)
 	const bare = "User mentioned: XEHMFB mia_li_3668 [EMAIL_1] ORD-7731\n"

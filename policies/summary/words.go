@@ -155,3 +155,9 @@ func isOrdinaryWithDigit(word string) bool {
 	}
 	return false
 }
+
+// isPriceOrTime marks figures that mean little outside their sentence.
+func isPriceOrTime(word string) bool {
+	figures := strings.TrimPrefix(strings.TrimPrefix(word, "$"), "Rp")
+	return strings.Trim(figures, "0123456789.,:") == "" && (figures != word || strings.ContainsAny(word, ".,:"))
+}
