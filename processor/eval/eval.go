@@ -87,6 +87,7 @@ type message struct {
 }
 
 func (m *message) check() error {
+	m.Role = events.Role(strings.ToLower(strings.TrimSpace(string(m.Role))))
 	if m.Role != events.RoleUser && m.Role != events.RoleAssistant {
 		return errors.New(`"role" must be "user" or "assistant"`)
 	}

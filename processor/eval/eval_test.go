@@ -68,7 +68,7 @@ func TestMemoryReadsAFileAsPeopleSaveIt(t *testing.T) {
 		Users: 2, Questions: 4, RecallAt5: new(0.833), RecallAt10: new(0.833), ThresholdFigures: figures,
 		Sweep: []ThresholdFigures{{Recall: new(0.833), Foreign: new(1.0), Unanswerable: new(1.0)}, figures},
 	}
-	for _, file := range []string{historyLines, "\ufeff\r\n" + strings.ReplaceAll(strings.ReplaceAll(historyLines, "\n", "\r\n\r\n"), `"text"`, `"Text"`)} {
+	for _, file := range []string{historyLines, "\ufeff\r\n" + strings.ReplaceAll(strings.ReplaceAll(historyLines, "\n", "\r\n\r\n"), `"role":"user"`, `"Role":"User"`)} {
 		var warnings strings.Builder
 		got, err := Memory(t.Context(), settings.Default(), strings.NewReader(file), []float64{0}, zerolog.New(&warnings))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" || !strings.Contains(warnings.String(), "name no turn") {

@@ -39,7 +39,7 @@ func (h *history) check() error {
 	seen := map[label]bool{}
 	for s, session := range h.Sessions {
 		for i, turn := range session.Turns {
-			err := turn.check()
+			err := session.Turns[i].check()
 			if err == nil && turn.ID != "" && seen[turn.ID] {
 				err = fmt.Errorf("an earlier turn has the id %q too", turn.ID)
 			}
