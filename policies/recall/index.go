@@ -103,9 +103,7 @@ func (x *index) add(turns []turn, w *workspace) {
 	}
 	if content > 0 || m.is(bareAnswer) {
 		l.memory, l.earlier = x.mention(m, w.words)
-		if l.earlier == none || t.vector != nil {
-			x.sketches[l.memory] = sketchOf(t.vector)
-		}
+		x.sketches[l.memory] = sketchOf(t.vector)
 	}
 	x.links = append(x.links, l)
 }

@@ -178,9 +178,8 @@ func (r *search) shortlistByVector(size int) {
 		}
 		return
 	}
-	// A sketch from another model is only noise here: similarity checks the model.
 	r.best.reset(size)
-	nearest(r.sketches, sketchOf(r.query.Vector), &r.best)
+	r.nearest()
 	r.takeShortlist()
 }
 

@@ -6,13 +6,18 @@ import (
 	"github.com/turnfold/turnfold/policies/embedding"
 )
 
-// cosine compares a turn's vector with the query's, if one model made both.
-func (r *search) cosine(at int32) (cosine float64, ok bool) {
+// sameModel reports whether one model made a turn's vector and the query's.
+func (r *search) sameModel(at int32) bool {
 	t := &r.turns[at]
-	if len(t.vector) == 0 || len(t.vector) != len(r.query.Vector) || t.model != r.query.Model {
+	return len(t.vector) > 0 && len(t.vector) == len(r.query.Vector) && t.model == r.query.Model
+}
+
+// cosine compares a turn's vector with the query's, if they can be compared.
+func (r *search) cosine(at int32) (cosine float64, ok bool) {
+	if !r.sameModel(at) {
 		return 0, false
 	}
-	return embedding.Similarity(r.query.Vector, t.vector), true
+	return embedding.Similarity(r.query.Vector, r.turns[at].vector), true
 }
 
 // measureBackground takes the lower quartile of a few evenly spaced memories.

@@ -24,15 +24,16 @@ func sketchOf(vector embedding.Vector) (s sketch) {
 	return s
 }
 
-// nearest offers each memory to the shortlist by how close its sketch is to q.
-func nearest(sketches []sketch, q sketch, best *shortlist) {
+// nearest offers the memories to r.best by how close their sketches are to the query's.
+func (r *search) nearest() {
+	q, sketches := sketchOf(r.query.Vector), r.sketches
 	within := sketchBits / 2 // no closer than chance beyond this
 	for i := len(sketches) - 1; i >= 0; i-- {
 		s := &sketches[i]
-		if distance := bits.OnesCount64(s[0]^q[0]) + bits.OnesCount64(s[1]^q[1]); distance < within {
-			best.offer(int32(i), float64(-distance))
-			if best.full() {
-				within = int(-best.worst())
+		distance := bits.OnesCount64(s[0]^q[0]) + bits.OnesCount64(s[1]^q[1])
+		if distance < within && r.sameModel(r.memories[i].latest) {
+			if r.best.offer(int32(i), float64(-distance)); r.best.full() {
+				within = int(-r.best.worst())
 			}
 		}
 	}

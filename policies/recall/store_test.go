@@ -157,7 +157,7 @@ func TestAnotherModelsVectorsAreNeverCompared(t *testing.T) {
 	q.Model = "renamed"
 	byWords := q
 	byWords.Vector = nil
-	if got, want := c.Search(q), c.Search(byWords); !cmp.Equal(got[0], want[0]) || got[0].Text != "My dog is called Rex" {
+	if got, want := c.Search(q), c.Search(byWords); !cmp.Equal(got, want) || got[0].Text != "My dog is called Rex" {
 		t.Errorf("under another model got %+v, and by words alone %+v", got[0], want[0])
 	}
 	stored := disk{}
