@@ -20,6 +20,8 @@ func judgeIdentity(c candidate, x context) (kind Kind, sure bool) {
 		return NIK, true
 	case x.calls(cardCue) && c.between(12, 19) && !c.isIndonesianMobile() && !c.isThousands():
 		return Card, c.passesLuhn()
+	case x.isUnexplained && c.count == 1 && c.isShortMaestro():
+		return Card, false
 	case c.grouped(4, 4, 4, 4) && c.count == 4 && c.hasCardIssuer() && !x.calls(keepCues):
 		return Card, false
 	case c.grouped(3, 2, 4) && !x.denies(ssnCue) && !x.calls(phoneCue), x.calls(ssnCue) && len(c.digits) == 9:
@@ -38,6 +40,12 @@ func (c candidate) isCard() bool {
 	// Six or seven groups of four are a parcel's number; eight are two cards.
 	isPartOfCode := c.count > 5 && c.count < 8 && c.first(c.count).isEvenlyGrouped()
 	return (isRegular || first == 4 && len(c.group(1)) >= 4) && !isPartOfCode && c.passesLuhn()
+}
+
+// isShortMaestro checks twelve digits, a length that parcel numbers share.
+func (c candidate) isShortMaestro() bool {
+	issuer := valueOf(c.digits[:2])
+	return len(c.digits) == 12 && (issuer == 50 || issuer >= 56 && issuer <= 69) && !c.isIndonesianMobile() && c.passesLuhn()
 }
 
 // hasCardIssuer checks the leading digits against those of the card networks.

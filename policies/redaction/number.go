@@ -209,12 +209,21 @@ func (c candidate) leadingDate() int {
 	if len(year) != 4 {
 		year, b = b, year
 	}
-	if len(year) != 4 || len(a) > 2 || len(b) > 2 {
-		return 0
-	}
-	y, small, large := valueOf(year), min(valueOf(a), valueOf(b)), max(valueOf(a), valueOf(b))
-	if y < 1900 || y > 2100 || small < 1 || small > 12 || large > 31 {
+	if !isDate(year, a, b) {
 		return 0
 	}
 	return parts
+}
+
+// isDate takes the day and the month in either order.
+func isDate(year, a, b []byte) bool {
+	if !isYear(year) || len(a) > 2 || len(b) > 2 {
+		return false
+	}
+	small, large := min(valueOf(a), valueOf(b)), max(valueOf(a), valueOf(b))
+	return small >= 1 && small <= 12 && large <= 31
+}
+
+func isYear(digits []byte) bool {
+	return len(digits) == 4 && valueOf(digits) >= 1900 && valueOf(digits) <= 2100
 }

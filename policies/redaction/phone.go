@@ -13,7 +13,7 @@ func judgePhone(c candidate, x context) (kind Kind, sure bool) {
 	isQuantity := c.isThousands() || c.isDecimal() || c.isRange()
 	isRound := string(c.digits[len(c.digits)-3:]) == "000"
 	switch {
-	case c.plus && c.isInternational() && (!isQuantity || c.isIndonesianMobile()):
+	case c.plus && c.isInternational() && (!isQuantity || len(c.digits) > 10 && !isRound):
 		return Phone, true
 	case x.denies(phoneCue) && (x.label&referenceCue != 0 || !c.hasPrefix("0") && len(c.groups) == 1):
 		return "", false
@@ -26,10 +26,13 @@ func judgePhone(c candidate, x context) (kind Kind, sure bool) {
 	case c.hasPhoneGrouping():
 		return Phone, true
 	case x.calls(phoneCue):
+		if x.label == 0 && c.isCompactDate() {
+			return "", false
+		}
 		return Phone, false
-	case c.hasPrefix("0") && c.digits[1] != '0' && c.between(10, 11) && !x.calls(keepCues):
+	case c.hasPrefix("0") && c.digits[1] != '0' && c.between(10, 11) && !x.calls(keepCues) && !c.isISBN():
 		return Phone, false
-	case x.isUnexplained && x.nearest == 0 && c.count == 1 && c.isNorthAmerican():
+	case x.isUnexplained && x.nearest == 0 && c.count == len(c.groups) && (c.isNorthAmerican() || c.grouped(2, 4, 4) || c.grouped(2, 5, 4) || c.grouped(3, 4, 4)):
 		return Phone, false
 	}
 	return "", false
@@ -37,7 +40,7 @@ func judgePhone(c candidate, x context) (kind Kind, sure bool) {
 
 // isNorthAmerican checks ten digits for a possible area code and exchange.
 func (c candidate) isNorthAmerican() bool {
-	return len(c.digits) == 10 && c.digits[0] >= '2' && c.digits[1] != '9' && c.digits[3] >= '2' && string(c.digits[6:]) != "0000"
+	return c.grouped(10) && c.digits[0] >= '2' && c.digits[1] != '9' && c.digits[3] >= '2' && string(c.digits[6:]) != "0000"
 }
 
 func (c candidate) isInternational() bool {
@@ -64,7 +67,7 @@ func (c candidate) hasPhoneGrouping() bool {
 	case len(c.groups) == 1:
 		return false
 	case c.bracket:
-		return c.between(8, 12) && len(c.group(0)) > 1 && !c.isYear(0)
+		return c.between(8, 12) && len(c.group(0)) > 1 && !isYear(c.group(0))
 	case c.grouped(3, 3, 4), c.hasPrefix("1") && c.grouped(1, 3, 3, 4):
 		return true
 	case c.hasPrefix("8") && (c.grouped(3, 4, 4) || c.grouped(3, 4, 3)): // 0812… without its 0
@@ -81,11 +84,21 @@ func (c candidate) hasPhoneGrouping() bool {
 // slashesFitPhone allows a slash only after an area code, as in 030/1234567.
 func (c candidate) slashesFitPhone() bool {
 	for i, g := range c.groups {
-		if g.separator == '/' && (i > 1 || !c.hasPrefix("0") || len(c.group(0)) < 3 || c.isYear(1)) {
+		if g.separator == '/' && (i > 1 || !c.hasPrefix("0") || len(c.group(0)) < 3 || isYear(c.group(1))) {
 			return false
 		}
 	}
 	return true
+}
+
+// isCompactDate recognises 20240515.
+func (c candidate) isCompactDate() bool {
+	return c.grouped(8) && isDate(c.digits[:4], c.digits[4:6], c.digits[6:])
+}
+
+// isISBN recognises the ten-digit form, which ends in a lone check digit.
+func (c candidate) isISBN() bool {
+	return len(c.groups) == 4 && len(c.digits) == 10 && len(c.group(3)) == 1
 }
 
 // isThousands recognises 1.250.000.
@@ -110,7 +123,7 @@ func (c candidate) isDecimal() bool {
 // isRange recognises spans of years, hours and prices: 2019-2024, 08.00-17.00, 50.000-75.000.
 func (c candidate) isRange() bool {
 	if len(c.groups) == 2 {
-		return c.isYear(0) && c.isYear(1) || c.groups[1].separator == '-' && valueOf(c.group(0))%100 == 0 && valueOf(c.group(1))%100 == 0
+		return isYear(c.group(0)) && isYear(c.group(1)) || c.groups[1].separator == '-' && valueOf(c.group(0))%100 == 0 && valueOf(c.group(1))%100 == 0
 	}
 	hasDots, hasOthers := false, false
 	for i := 1; i < len(c.groups); i++ {
@@ -118,8 +131,4 @@ func (c candidate) isRange() bool {
 		hasDots, hasOthers = hasDots || isDot, hasOthers || !isDot
 	}
 	return hasDots && hasOthers && !c.plus && !c.bracket
-}
-
-func (c candidate) isYear(i int) bool {
-	return len(c.group(i)) == 4 && valueOf(c.group(i)) >= 1900 && valueOf(c.group(i)) <= 2100
 }

@@ -123,7 +123,7 @@ func (t *tie) readGap(text string, i int) (next int, ok bool) {
 				return i, false
 			}
 		case b == ' ', b == '\t', b == '>' && i > start, isOneOf(b, "-_'") && i == start, b == '-' && isOneOf(after, " >"), b == '*' && (after == '*' || after == ' ') && t.sign != 0:
-		case b == ',' || b == ')':
+		case b == ',', b == ')' && i == start:
 			*t = tie{}
 		case isOneOf(b, ".?!;&]") && (i == start || after <= ' '):
 			return i, false
@@ -165,7 +165,11 @@ func wordEnd(text string, start, limit int, t tie) (end int, isCut bool) {
 		_, size := utf8.DecodeRuneInString(text[end:])
 		end += size
 	}
-	return start + len(strings.TrimRight(text[start:end], ".,;:?)}'\\`")), end >= limit
+	closers := ".,;:?}'\\`"
+	if before := text[max(0, start-maxContextBytes):start]; strings.LastIndexByte(before, '(') > strings.LastIndexByte(before, ')') {
+		closers = ".,;:?}'\\`)"
+	}
+	return start + len(strings.TrimRight(text[start:end], closers)), end >= limit
 }
 
 // endsValue finds the next parameter of a link or a connection string, the

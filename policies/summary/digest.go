@@ -101,25 +101,6 @@ func (d *Digest) addSentences(text string, maxLines, maxIdentifiers int, judge f
 	}
 }
 
-// Merge takes in a digest of messages that came after those of d.
-func (d *Digest) Merge(later *Digest) {
-	for _, line := range later.Lines {
-		line.tokens = 0
-		d.addLine(line)
-	}
-	for _, identifier := range later.Typed {
-		d.addTyped(identifier)
-	}
-	for _, identifier := range later.Seen {
-		d.addSeen(identifier)
-	}
-}
-
-// Clone returns a digest that shares nothing changeable with d.
-func (d *Digest) Clone() Digest {
-	return Digest{Lines: slices.Clone(d.Lines), Typed: slices.Clone(d.Typed), Seen: slices.Clone(d.Seen), counter: d.counter}
-}
-
 // Empty reports whether nothing worth keeping was said.
 func (d *Digest) Empty() bool {
 	return len(d.Lines)+len(d.Typed)+len(d.Seen) == 0

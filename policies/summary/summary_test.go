@@ -100,7 +100,7 @@ func TestLongTalkStaysBoundedAndKeepsWhatTheUserTyped(t *testing.T) {
 	}
 }
 
-func TestStoringAndMergingLoseNothing(t *testing.T) {
+func TestStoringLosesNothing(t *testing.T) {
 	c := counter(t, tokens.O200kBase)
 	stored, err := cbor.Marshal(digestOf(conversation[:4]))
 	if err != nil {
@@ -110,13 +110,11 @@ func TestStoringAndMergingLoseNothing(t *testing.T) {
 	if err := cbor.Unmarshal(stored, &loaded); err != nil {
 		t.Fatal(err)
 	}
-	merged := loaded.Clone()
-	merged.Merge(digestOf(conversation[4:]))
-	if got, want := merged.Render(500, c), digestOf(conversation).Render(500, c); got != want {
-		t.Errorf("got\n%swant\n%s", got, want)
+	for _, m := range conversation[4:] {
+		loaded.Add(m[0], m[1])
 	}
-	if got, want := loaded.Render(500, c), digestOf(conversation[:4]).Render(500, c); got != want {
-		t.Errorf("the clone changed its original:\n%s", got)
+	if got, want := loaded.Render(500, c), digestOf(conversation).Render(500, c); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
 
@@ -129,7 +127,7 @@ func TestIdentifiers(t *testing.T) {
 		"WHERE IS MY PARCEL":                                "",
 		"kira2 on the 20th at 5pm, and/or 2 well-known [x]": "",
 	} {
-		if got := strings.Join(slices.Collect(Identifiers(text)), " "); got != want {
+		if got := strings.Join(digestOf([][2]string{{"user", text}}).Typed, " "); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/turnfold/turnfold/policies/redaction"
@@ -41,21 +40,6 @@ func at(s string, i int) byte {
 		return s[i]
 	}
 	return 0
-}
-
-// Identifiers yields the codes in text, in order and with repeats: order and
-// booking numbers, user ids, links, placeholders, and longer numbers such as
-// amounts and dates in figures.
-func Identifiers(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := 0; i < len(text); {
-			end, form := wordAt(text, i)
-			if end > i && isIdentifier(text, i, end, form) && !yield(text[i:end]) {
-				return
-			}
-			i = max(end, i+1)
-		}
-	}
 }
 
 // wordAt returns the end of the word that starts at i, or i if none does.
@@ -108,6 +92,8 @@ func linkEnd(s string, i int) int {
 	return i + max(1, len(strings.TrimRight(s[i:end], ".,;!?'")))
 }
 
+// isIdentifier recognises order and booking numbers, user ids, links,
+// placeholders, and longer numbers such as amounts and dates in figures.
 func isIdentifier(s string, start, end int, form shape) bool {
 	word := s[start:end]
 	switch {
