@@ -109,6 +109,9 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 		return nil
 	}
 	loaded, err := p.buckets.Load(ctx, users.Fresh{Secrets: p.secrets.Fresh(), Sessions: p.sessions.Fresh()}, missing)
+	if err == nil {
+		err = p.markLost(ctx, loaded)
+	}
 	for _, u := range loaded {
 		if s := p.cache.add(u); u.Damage != nil && !u.Secrets.Aside {
 			p.setAside(s, u.Damage)

@@ -89,7 +89,7 @@ func (p *Partition) prepareSecrets(s *slot, newOriginals bool) (err error) {
 		return nil
 	}
 	if s.Key == nil {
-		s.Secrets.Generation++
+		s.Secrets.Generation, s.Secrets.Born = s.Secrets.Generation+1, p.head
 		s.Key, s.Secrets.Key, err = p.Ring.NewKey(s.Ref)
 	}
 	p.secretsChanged(s)

@@ -30,6 +30,8 @@ type Secrets struct {
 	Erasure uint64 `cbor:"6,keyasint,omitempty"`
 	// Aside stops the user until an operator rebuilds or erases them.
 	Aside bool `cbor:"7,keyasint,omitempty"`
+	// Born is the partition's last journal message before the key was made, or 0 if no snapshot is owed.
+	Born uint64 `cbor:"8,keyasint,omitempty"`
 }
 
 // Progress says where a user's state stands. It is stored with the snapshot.
@@ -87,7 +89,7 @@ func (u *User) Replace(next *state.User) {
 		stored = u.State.Pieces()
 	}
 	if u.State = next; next == nil {
-		u.Secrets.Originals = nil
+		u.Secrets.Originals, u.Secrets.Born = nil, 0
 		return
 	}
 	next.Unsave(stored)
