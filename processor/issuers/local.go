@@ -1,6 +1,8 @@
 package issuers
 
 import (
+	"os/user"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +31,10 @@ func Mint(signingKey []byte, g Grant, ttl time.Duration) (string, error) {
 	}
 	if g.User != "" {
 		claims["sub"] = g.User
+	} else if slices.Contains(g.Services, identity.Ops) {
+		if account, err := user.Current(); err == nil { // the log of operators' calls names it
+			claims["sub"] = account.Username
+		}
 	}
 	var scopes []string
 	for _, kind := range g.Services {

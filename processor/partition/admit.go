@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
 	"golang.org/x/time/rate"
 
 	"github.com/turnfold/turnfold/events"
@@ -65,6 +66,10 @@ func (p *Partition) admit(m store.Message, a *arrival) {
 			a.input.Rejection = misaddressed
 		} else if invalid != nil {
 			a.input.Rejection = invalid
+		}
+		if a.input.Sender.Kind == identity.Ops && a.input.Rejection == nil { // at any log level, like an operator's calls
+			p.log.Log().Str(zerolog.LevelFieldName, "info").Str("operator", identity.Pseudonym(principal.Subject)).
+				Str("call", string(a.input.Command.Type)).Str("user", identity.Pseudonym(a.userID)).Msg("operator's call")
 		}
 	}
 }
