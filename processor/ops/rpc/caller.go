@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -89,15 +90,22 @@ func (p *parts) Read(into []byte) (int, error) {
 func (p *parts) ask(verb string, body []byte) error {
 	ctx, cancel := context.WithTimeout(p.ctx, requestTimeout)
 	defer cancel()
-	reply, err := p.caller.Conn.RequestMsgWithContext(ctx, p.message(verb, body))
+	request := p.message(verb, body)
+	// A broker that forbids the subject says so beside the request, which would just time out.
+	defer time.AfterFunc(2*partWait, func() {
+		if last := p.caller.Conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) && strings.Contains(last.Error(), request.Subject) {
+			cancel()
+		}
+	}).Stop()
+	reply, err := p.caller.Conn.RequestMsgWithContext(ctx, request)
 	switch {
 	case p.ctx.Err() != nil:
 		return context.Cause(p.ctx)
 	case err != nil && p.answer != "":
 		return fmt.Errorf("%w for the rest of the call; run it again: %w", ErrNoAnswer, err)
-	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, nats.ErrNoResponders), err != nil && ctx.Err() != nil:
 		return fmt.Errorf("%w on %s: check that serve is running, that the namespace is right and that the token has the ops scope",
-			ErrNoAnswer, subject(p.caller.Namespace, p.caller.Instance, verb))
+			ErrNoAnswer, request.Subject)
 	case err != nil:
 		return fmt.Errorf("call %s: %w", verb, err)
 	case reply.Header.Get(errorHeader) == temporary:

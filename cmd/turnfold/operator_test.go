@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/events/client"
+	"github.com/turnfold/turnfold/policies/identity"
+	"github.com/turnfold/turnfold/processor"
+)
+
+// runCaptured runs a command line and returns what it printed, then its error. The test must not be parallel.
+func runCaptured(t *testing.T, args ...string) (printed string, code int) {
+	t.Helper()
+	screen, err := os.Create(filepath.Join(t.TempDir(), "screen"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stdout, stderr := os.Stdout, os.Stderr
+	os.Stdout, os.Stderr = screen, screen
+	failure := execute(args)
+	os.Stdout, os.Stderr = stdout, stderr
+	text, err := os.ReadFile(screen.Name())
+	if err := errors.Join(err, screen.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if failure == nil {
+		return string(text), 0
+	}
+	if exit, ok := errors.AsType[*exitError](failure); ok {
+		return string(text) + failure.Error(), exit.code
+	}
+	return string(text) + failure.Error(), exitFailed
+}
+
+func TestOperatorsCommands(t *testing.T) {
+	dir := t.TempDir()
+	service, err := processor.Start(t.Context(), processor.Options{Dir: dir, Listen: "127.0.0.1:0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = service.Close() }()
+	t.Setenv("TURNFOLD_DIR", dir)
+	t.Setenv("TURNFOLD_NATS", service.URL())
+	other := filepath.Join(dir, "other.yaml")
+	channel, err := (&connectFlags{NATS: service.URL(), Dir: dir}).connect(identity.Channel, zerolog.Nop())
+	if err := errors.Join(err, os.WriteFile(other, []byte("conversation: {maxTurnsPerSession: 1}"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	defer channel.Close()
+	for _, turn := range [][3]string{
+		{"ayu", "orders", "Mail ayu@example.com \x1b[2J\u009b31m\u202e"}, {"ayu", "orders", "And soon"}, {"ayu", "", "Hello"}, {"bu\x1bdi", "", "Halo"},
+	} {
+		if err := channel.Send(t.Context(), turn[0], client.UserTurn(turn[1], turn[2])); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, user := range []string{"ayu", "bu\x1bdi"} { // the rejection follows the user's turns
+		_, err := channel.Ask(t.Context(), user, events.Command{Type: events.CommandErase})
+		if !errors.Is(err, events.CodeForbidden) {
+			t.Fatal(err)
+		}
+	}
+
+	for _, c := range []struct {
+		line string
+		code int
+		want string
+	}{
+		{"status", 0, `master key +[0-9a-f]{16}\n.*PARTITION.*\n7 +embedded +0 .*TURNFOLD_JOURNAL`},
+		{"status --namespace other", exitCannotRun, `namespace is right`},
+		{"session list", 0, `^USER.*bu\\u001bdi +default +awaits worker`},
+		{"session list --user ayu --limit 1 --json", 0, `^\{"userId":"ayu","sessionId":"default"[^\n]*\n.*--limit 0`},
+		{"session show orders", 0, `orders of ayu.*topic 1.*score.*Mail \[EMAIL_1\] \\u001b\[2J.*of 8000 tokens.*history +\d+ +#`},
+		{"session show --session orders --json", 0, `^\{"userId":"ayu".*"turns":\[`},
+		{"session show", exitCannotRun, `name the session`},
+		{"session reset --session default", exitFailed, `several users`},
+		{"user export ayu", 0, `^\{.*"ayu@example.com".*\}\n$`},
+		{"replay --session orders --from 1h", 0, `^[^\n]*ayu/orders +said +Mail \[EMAIL_1\].*Replayed 2 entries`},
+		{"replay --user ayu --json", 0, `^\{"type":"window".*\\u009b`},
+		{"replay --to 2020-01-31", 0, `^Replayed 0 entries`},
+		{"replay --from yesterday", exitCannotRun, `not a time`},
+		{"replay --verify", 0, `0 differences, 0 unreadable`},
+		{"replay --verify --rebuild", exitCannotRun, `together`},
+		{"replay --diff --config " + other, 0, `ayu/orders.*sessions closed 0 -> 1.*BEFORE`},
+		{"replay --rebuild --user ayu", 0, `^ayu: rebuilt from the journal\n`},
+		{"replay --rebuild --user nobody", exitFailed, `nothing is held`},
+		{"keys rotate", 0, `rewrapped: 2.*retired-.*Earlier backups need it`},
+		{"session reset --session orders --mode soft", 0, `^reset +soft, requested\n$`},
+		{"session close --user ayu --json", 0, `^\{"type":"closed"`},
+		{"session close --user ayu", 0, `closed already`},
+		{"user erase", exitCannotRun, `name one user`},
+		{"user erase --user ayu", 0, `^erased`},
+		{"session list --user ayu --closed", 0, `^No sessions`},
+	} {
+		printed, code := runCaptured(t, strings.Fields(c.line)...)
+		if code != c.code || !regexp.MustCompile("(?s)"+c.want).MatchString(printed) || strings.ContainsAny(printed, "\x1b\u009b\u202e") {
+			t.Errorf("%s exits %d and prints:\n%s", c.line, code, printed)
+		}
+	}
+}
