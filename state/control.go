@@ -52,7 +52,8 @@ func (f *fold) reset(s *session) {
 // hardReset drops all that this run of the session has said, wherever it went.
 func (f *fold) hardReset(s *session) {
 	s.History = window.History{Sent: s.History.Sent, SentTools: s.History.SentTools}
-	s.Tracker, s.Topic, s.Openers = topic.Tracker{}, 0, nil
+	// Topic ids keep rising, so that no two topics of a run share one.
+	s.Tracker, s.Openers = topic.Tracker{Active: topic.Subject{ID: max(s.Tracker.Highest, s.Topic) + 1}}, nil
 	s.Calls, s.CallDeadline = nil, 0
 	s.Plan, s.Spoke, s.head = "", 0, nil
 	f.u.memory.Forget(s.Run)

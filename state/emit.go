@@ -80,18 +80,19 @@ func (f *fold) emitRestored(e *events.Event, route string, s *session, realArgum
 	if len(f.u.originals.byToken) == 0 {
 		return
 	}
-	restored := *e
-	if value, ok := f.u.originals.value(s.Run, s.RealMetadata); ok {
-		restored.Metadata = []byte(value)
+	valueOf, restored := f.u.originals.of(s.Run), *e
+	restoreJSON := func(redacted []byte, verbatim string) []byte {
+		value, ok := valueOf(verbatim)
+		if !ok {
+			value, _ = f.restore(string(redacted), true, valueOf)
+		}
+		return []byte(value)
 	}
-	if e.Type == events.Reply {
-		restored.Content, _ = f.restore(s, e.Content, false)
-	} else if value, ok := f.u.originals.value(s.Run, realArguments); ok {
-		restored.Arguments = []byte(value)
-	} else {
-		value, _ = f.restore(s, string(e.Arguments), true)
-		restored.Arguments = []byte(value)
+	if s.RealMetadata != "" {
+		restored.Metadata = restoreJSON(e.Metadata, s.RealMetadata)
 	}
+	restored.Arguments = restoreJSON(e.Arguments, realArguments)
+	restored.Content, _ = f.restore(e.Content, false, valueOf)
 	if restored.Content == e.Content && bytes.Equal(restored.Arguments, e.Arguments) && bytes.Equal(restored.Metadata, e.Metadata) {
 		return
 	}

@@ -77,8 +77,8 @@ type fold struct {
 	now   int64
 	cause string
 	out   Outcome
-	// earlierSummary is the summary before the change under way, if a worker may be asked to extend it.
-	earlierSummary string
+	// written holds, by call, the arguments that placeholders cannot restore. It never reaches the entry.
+	written map[int]string
 }
 
 // Apply folds an input into u.
@@ -129,7 +129,9 @@ func (r *Rules) Replay(u *User, e *Entry) Outcome {
 		for _, step := range e.steps {
 			f.replayStep(step)
 		}
-		f.expire(e.Time.UnixNano())
+		if e.expired {
+			f.expire(e.Time.UnixNano())
+		}
 		u.seq = e.commandSeq
 	}
 	switch {

@@ -166,10 +166,9 @@ func (c *chat) wait(d time.Duration) outcome {
 	c.now = c.now.Add(d)
 	all := outcome{t: c.t}
 	for due := c.rules.Deadline(c.user); !due.IsZero() && !due.After(c.now); due = c.rules.Deadline(c.user) {
-		before := len(c.entries)
 		all.events = append(all.events, c.apply(state.Input{Time: due, Tick: true}).events...)
-		if len(c.entries) == before {
-			c.t.Fatalf("a tick at the deadline %v did nothing", due)
+		if next := c.rules.Deadline(c.user); !next.IsZero() && !next.After(due) {
+			c.t.Fatalf("after a tick at the deadline %v, the next is %v", due, next)
 		}
 	}
 	return all

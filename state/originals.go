@@ -55,6 +55,10 @@ func (o *originals) value(run uint64, token string) (string, bool) {
 	return "", false
 }
 
+func (o *originals) of(run uint64) func(token string) (string, bool) {
+	return func(token string) (string, bool) { return o.value(run, token) }
+}
+
 func (o *originals) drop(unwanted func(original) bool) (dropped bool) {
 	for token, held := range o.byToken {
 		if unwanted(held) {

@@ -48,6 +48,8 @@ func TestPlaceholdersAreStableAndComeBack(t *testing.T) {
 	reply := c.answer("Sent to [EMAIL_1].").only(events.Reply)
 	equal(t, "reply", reply.Content+string(reply.Metadata), "Sent to ayu@example.com."+metadata)
 	has(t, c.says("Send it again to ayu@example.com and budi@example.com").window().last(), "[EMAIL_1] and [EMAIL_2]")
+	c.says("Or call", with{"metadata": with{"phone": "+62 812-3456-7891"}})
+	equal(t, "metadata", string(c.answer("Calling.").only(events.Reply).Metadata), `{"phone":"+62 812-3456-7891"}`)
 	granted = c.calls(call("c2", "send", `{"phone":6281234567890}`)).only(events.ToolAuthorized)
 	equal(t, "a number in the arguments", string(granted.Arguments), metadata)
 }

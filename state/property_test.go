@@ -150,13 +150,15 @@ func TestRandomConversations(t *testing.T) {
 // checkReplayFrom replays a journal whose start has expired. Whatever comes out must be exact.
 func checkReplayFrom(c *chat, first int) {
 	whole, late := state.NewUser("ayu", 0), state.NewUser("ayu", 0)
+	withoutEmbedder, err := state.NewRules(c.settings, nil)
+	c.check(err)
 	for i := range c.entries {
 		want := c.rules.Replay(whole, c.entry(i))
 		equal(c.t, "the digest without originals", want.Digest, c.entry(i).Digest)
 		if i < first {
 			continue
 		}
-		got := c.rules.Replay(late, c.entry(i))
+		got := withoutEmbedder.Replay(late, c.entry(i))
 		if !got.Incomplete {
 			got.Expired = want.Expired
 			c.same("a late replay", want, got)

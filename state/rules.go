@@ -44,7 +44,8 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 		settings: s,
 		layout: window.Layout{
 			MaxTurns: conversation.History.MaxTurns, Step: conversation.History.Step,
-			MemoriesFirst: conversation.Retrieval.InjectBefore == settings.InjectBeforeHistory,
+			MemoriesFirst:    conversation.Retrieval.InjectBefore == settings.InjectBeforeHistory,
+			AsksForSummaries: conversation.Summarizer == settings.SummarizerWorker,
 		},
 		defaultChannel: events.DefaultChannel,
 		idle:           int64(conversation.IdleTimeout()),

@@ -75,7 +75,7 @@ type serving struct {
 	Locale      string `cbor:"-4,keyasint,omitempty"`
 	RequestType string `cbor:"-5,keyasint,omitempty"`
 	Metadata    []byte `cbor:"-6,keyasint,omitempty"`
-	// RealMetadata names the original of Metadata, if redaction changed it.
+	// RealMetadata names the original of Metadata, or is byPlaceholders, if redaction changed it.
 	RealMetadata string `cbor:"-7,keyasint,omitempty"`
 }
 
@@ -89,7 +89,7 @@ type audience struct {
 func (s *session) isOpen() bool { return s != nil && s.Open }
 
 func (s *session) measure() {
-	const fixed, perCall, perMemory = 640, 96, 128
+	const fixed, perCall, perMemory = 320, 96, 128
 	s.Size = fixed + len(s.ID) + len(s.TurnID) + len(s.Metadata) + len(s.Instructions) + len(s.Plan) +
 		s.History.Size() + s.Tracker.Size() + profileSize(s.Audience.Profile) + 8*len(s.Answered) + perCall*len(s.Calls)
 	for i := range s.Openers {

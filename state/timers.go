@@ -136,12 +136,15 @@ func (r *Rules) retentionStep() int64 {
 // expiry is when something of time t expires.
 func (r *Rules) expiry(t int64) int64 {
 	step := r.retentionStep()
-	return after(t-t%step+step, r.retention)
+	return after(after(t-t%step, step), r.retention)
 }
 
 // oldest returns the time of what will expire first, open sessions apart.
 func (u *User) oldest() int64 {
-	oldest := u.Active
+	if len(u.Sessions) == 0 && u.memory.Empty() {
+		return u.Active
+	}
+	oldest := int64(never)
 	for _, s := range u.Sessions {
 		if !s.Open {
 			oldest = min(oldest, s.Active)

@@ -108,7 +108,8 @@ func (f *fold) startCalls(s *session, editor *window.Editor, calls []events.Tool
 		case v.denial != "":
 			editor.SetResult(calls[i].ID, "", events.Text(deniedPrefix+v.denial))
 			event := f.event(events.ToolDenied, s)
-			event.CallID, event.Name, event.Reason = id, asked.Function.Name, v.denial
+			configured, _ := f.persona(s).Bind(s.Role, f.u.id, asked.Function.Name, nil)
+			event.CallID, event.Name, event.Reason = id, cmp.Or(configured.Name, asked.Function.Name), v.denial
 			f.emit(&event, event.Name)
 		default:
 			editor.SetResult(calls[i].ID, "", events.Text(v.page))
@@ -133,21 +134,17 @@ func (f *fold) judgeCalls(s *session, editor *window.Editor) {
 			find := func(id string) (string, bool) { return f.u.vault.get(s.Run, id) }
 			f.e.verdicts[i].page = editor.Read(function.Arguments, maxReadBytes/reads, find)
 		case f.mode == live:
-			f.e.verdicts[i] = f.judgeCall(s, function, recorded, i)
+			f.e.verdicts[i] = f.judgeCall(s, function, cmp.Or(f.written[i], function.Arguments))
 		default:
 			f.e.verdicts[i] = f.rejudgeCall(s, function, recorded[i])
 		}
 	}
 }
 
-// judgeCall checks the real arguments, and grants the redacted ones.
-func (f *fold) judgeCall(s *session, function events.FunctionCall, drafts []verdict, i int) verdict {
+// judgeCall checks the arguments as written, with real values put back, and grants the redacted ones.
+func (f *fold) judgeCall(s *session, function events.FunctionCall, written string) verdict {
 	p := f.persona(s)
-	written := function.Arguments
-	if i < len(drafts) && drafts[i].arguments != nil {
-		written = string(drafts[i].arguments)
-	}
-	restored, unheld := f.restore(s, written, true)
+	restored, unheld := f.restore(written, true, f.u.originals.of(s.Run))
 	grant, denial := p.Check(s.Role, f.u.id, function.Name, []byte(restored))
 	redacted := grant
 	if restored != function.Arguments || unheld {
@@ -174,7 +171,7 @@ func (f *fold) judgeCall(s *session, function events.FunctionCall, drafts []verd
 func (f *fold) rejudgeCall(s *session, function events.FunctionCall, recorded verdict) verdict {
 	p := f.persona(s)
 	check := p.Check
-	if _, hasPlaceholders := f.restore(&session{}, function.Arguments, true); hasPlaceholders {
+	if _, hasPlaceholders := f.restore(function.Arguments, true, new(originals).of(s.Run)); hasPlaceholders {
 		check = p.Bind
 	}
 	grant, denial := check(s.Role, f.u.id, function.Name, []byte(function.Arguments))

@@ -44,10 +44,10 @@ func (f *fold) userTurn(s *session) {
 		f.hardReset(s)
 		f.emitReset(s, events.ModeHard, events.ReasonTopicSwitch)
 	}
-	s.Tracker.User(f.tracked(said), decision)
-	if decision.ID != s.Topic || decision.Change != topic.None {
+	if decision.Change != topic.None || s.Tracker.Opening() && f.detects() || s.Turns == 1 {
 		f.noteOpener(s, said)
 	}
+	s.Tracker.User(f.tracked(said), decision)
 	s.Topic = decision.ID
 	f.recallForTurn(s, said)
 
@@ -60,7 +60,7 @@ func (f *fold) userTurn(s *session) {
 	if decision.Change == topic.Resumed {
 		editor.Resume(decision.ID)
 	}
-	editor.AddUser(f.e.Command.Content, f.source(said), decision)
+	editor.AddUser(f.e.Command.Content, f.source(), decision)
 	editor.AddMemories(s.Recalled)
 	if gap := f.now - s.Spoke; s.Spoke != 0 && gap >= max(min(f.idle, int64(longGap)), int64(time.Second)) {
 		editor.AddGap(time.Duration(gap))
@@ -127,13 +127,15 @@ func (f *fold) vectorOf(text string, held embedding.Vector) embedding.Vector {
 	return f.local.Vector(text)
 }
 
-func (f *fold) source(said topic.Turn) window.Source {
-	return window.Source{ID: f.e.Command.ID, Speaker: f.e.Command.Name, Time: f.now, Vector: said.Vector}
+func (f *fold) source() window.Source {
+	return window.Source{ID: f.e.Command.ID, Speaker: f.e.Command.Name, Time: f.now, Vector: f.e.vector}
 }
+
+func (r *Rules) detects() bool { return r.settings.Conversation.TopicSwitch.Detection != settings.Off }
 
 // tracked hides a turn from the tracker when detection is off.
 func (f *fold) tracked(said topic.Turn) topic.Turn {
-	if f.settings.Conversation.TopicSwitch.Detection == settings.Off {
+	if !f.detects() {
 		return topic.Turn{}
 	}
 	return said
@@ -158,7 +160,7 @@ func (f *fold) assistantTurn(s *session) {
 		f.emitRestored(&reply, s.Channel, s, "")
 	}
 	calls := f.windowCalls(s)
-	editor.AddAssistant(c.Content, calls, c.ProviderData, f.source(said))
+	editor.AddAssistant(c.Content, calls, c.ProviderData, f.source())
 	f.startCalls(s, &editor, calls)
 	switch {
 	case len(calls) == 0:
@@ -173,13 +175,7 @@ func (f *fold) assistantTurn(s *session) {
 }
 
 // edit starts a change to a session's history, which finish must end.
-func (f *fold) edit(s *session) window.Editor {
-	editor := f.Rules.edit(f.u.id, s)
-	if f.settings.Conversation.Summarizer == settings.SummarizerWorker {
-		f.earlierSummary = editor.SummaryText()
-	}
-	return editor
-}
+func (f *fold) edit(s *session) window.Editor { return f.Rules.edit(f.u.id, s) }
 
 // finish stores what a change took out of the window, and asks a worker to summarize it.
 func (f *fold) finish(s *session, editor *window.Editor) {
@@ -190,10 +186,10 @@ func (f *fold) finish(s *session, editor *window.Editor) {
 		return
 	}
 	f.remember(s, editor.Left)
-	if f.settings.Conversation.Summarizer == settings.SummarizerWorker && s.History.Summary != nil {
+	if f.layout.AsksForSummaries && s.History.Summary != nil {
 		event := f.event(events.SummaryRequested, s)
 		event.Persona = f.persona(s).Name
-		event.Request = editor.AppendSummaryRequest(nil, f.earlierSummary)
+		event.Request = editor.AppendSummaryRequest(nil)
 		f.emit(&event, event.Persona)
 		s.History.Summary.Asking(f.cause, event.ID)
 	}

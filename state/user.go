@@ -64,7 +64,7 @@ func (u *User) erased() bool { return u.Empty() && u.seq > 0 }
 
 // Size estimates the bytes of heap held.
 func (u *User) Size() int {
-	const fixed, frequent = 512, 2048
+	const fixed, frequent = 320, 2048
 	size := fixed + cap(u.Seen.Hashes) + u.memory.Size() + u.vault.size + 3*u.originals.size + profileSize(u.Profile)
 	if u.Frequent != nil {
 		size += frequent

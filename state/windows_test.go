@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/embedding"
@@ -141,7 +142,7 @@ func TestLargeStateSpillsIntoPieces(t *testing.T) {
 	c.restart()
 	equal(t, "pieces", len(c.user.Pieces()), 2)
 	c.says("And?", with{"sessionId": "2"})
-	c.wait(20 * 60e9)
+	c.wait(time.Hour)
 	c.restart()
 	lacks(t, fmt.Sprint(c.user.Pieces()), "h")
 }
@@ -173,4 +174,26 @@ func TestBudgetOfAPersona(t *testing.T) {
 	w := c.says("Hello", with{"claims": with{"role": "admin"}}).window()
 	equal(t, "budget", w.Tokens.Budget, 400)
 	has(t, string(w.Request), `"model":"small"`)
+}
+
+// A budget of a million tokens is more than a message of the broker can carry.
+func TestWindowFitsTheBrokerUnderAnyBudget(t *testing.T) {
+	c := newChat(t, shop, budget(1_000_000), byWorker)
+	c.send(with{"type": "task", "instructions": rows(3000)}).is()
+	c.exchange(rows(9000), rows(9000))
+	has(t, c.says("Begin"+strings.Repeat("\x01 ", 110_000)+"End").window().last(), "Begin", "End")
+	has(t, c.says("Begin "+strings.Repeat("teapot ", 116_000)+"End").window().last(), "Begin", "cut to fit", "End")
+
+	c.says("Read every shelf")
+	var calls []with
+	for i := range 10 {
+		calls = append(calls, call(fmt.Sprint("c", i), "lookup", `{"note":"`+strings.Repeat("teapot ", 5000)+`"}`))
+	}
+	c.calls(calls...)
+	var last outcome
+	for i := range 10 {
+		last = c.result(fmt.Sprint("c", i), rows(3500))
+	}
+	equal(t, "previews", strings.Count(last.window().text(), "[cut at"), 10)
+	c.restart()
 }

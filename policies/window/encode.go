@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +28,9 @@ const (
 	maxCallIDBytes = 40
 )
 
+// scratch holds buffers to write in, so that a message is allocated once, at its exact size.
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
 // chat is the part of a message that the model sees.
 type chat struct {
 	Content    events.Content    `json:"content"`
@@ -43,8 +47,9 @@ func (m *Message) decode() chat {
 
 // encode sets what the model sees of m, and counts it. Provider data does not survive.
 func (m *Message) encode(c chat, counter *tokens.Counter) {
-	var room [1024]byte
-	out := append(append(room[:0], `{"role":"`...), m.Kind.Role()...)
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	out := append(append((*buffer)[:0], `{"role":"`...), m.Kind.Role()...)
 	out = append(out, `"`+contentKey...)
 	if c.Content.IsZero() {
 		out = append(out, "null"...)
@@ -78,7 +83,8 @@ func (m *Message) encode(c chat, counter *tokens.Counter) {
 		}
 		out[len(out)-1] = ']'
 	}
-	m.JSON, m.Tokens, m.hash = string(append(out, '}')), int32(count), 0
+	*buffer = append(out, '}')
+	m.JSON, m.Tokens, m.hash = string(*buffer), int32(count), 0
 	if m.Kind == Assistant {
 		m.Rare = nil
 	}

@@ -180,7 +180,6 @@ func (h *Head) room(maxBytes int) cost {
 
 // escape returns s as it stands between the quotes of a JSON string.
 func escape(s string) string {
-	var room [1024]byte
-	out := events.AppendString(room[:0], s)
+	out := events.AppendString(nil, s)
 	return string(out[1 : len(out)-1])
 }

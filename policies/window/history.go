@@ -81,6 +81,8 @@ type Layout struct {
 	MaxTurns, Step int
 	// MemoriesFirst puts each turn's memories before the history, in place of the last turn's.
 	MemoriesFirst bool
+	// AsksForSummaries prepares each change for [Editor.AppendSummaryRequest].
+	AsksForSummaries bool
 }
 
 // Editor changes a history for the span of one command.
@@ -97,6 +99,8 @@ type Editor struct {
 	room    cost
 	// used is the cost of Messages. Only fitting keeps it up to date.
 	used cost
+	// earlier is the summary before anything left in this change.
+	earlier string
 }
 
 // Edit starts a change to h, whose requests begin with head and may take maxBytes.
@@ -226,6 +230,9 @@ func (e *Editor) summarize(m *Message) {
 	}
 	if e.Summary == nil {
 		e.Summary = &Summary{}
+	}
+	if e.layout.AsksForSummaries && len(e.Left) == 0 {
+		e.earlier = e.SummaryText()
 	}
 	e.Summary.add(role, m.Text())
 	e.Left = append(e.Left, *m)

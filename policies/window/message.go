@@ -58,7 +58,8 @@ type Source struct {
 	ID      string
 	Speaker string
 	Time    int64 // Unix nanoseconds
-	Vector  embedding.Vector
+	// Vector is worth keeping only if it cannot be made again.
+	Vector embedding.Vector
 }
 
 // Message is one message, ready to be copied into a request.

@@ -50,7 +50,8 @@ func (e *Editor) SetResult(id, tool string, content events.Content) {
 	}
 	for m := range e.all {
 		if m.Kind == Result && m.ID == id {
-			e.fill(m, events.Text("The result came late, and is quoted further on."))
+			m.Rare = nil
+			e.fill(m, content)
 		}
 	}
 	note := Message{Kind: LateResult, Source: Source{ID: id}}
@@ -119,9 +120,13 @@ func (e *Editor) shrink(m *Message, n int) {
 	e.used = e.used.minus(before.cost()).plus(m.cost())
 }
 
-// shareAmongNewResults cuts the results that the model has yet to see to n tokens together, the largest first.
+// shareAmongNewResults cuts the results that the model has yet to see to n tokens
+// and half of the bytes together, the largest first.
 func (e *Editor) shareAmongNewResults(n int) {
 	results := e.Messages[e.newResultsStart():]
+	if size := costOf(results); size.bytes > e.room.bytes/2 {
+		n = min(n, size.tokens*(e.room.bytes/2)/size.bytes)
+	}
 	order := make([]*Message, len(results))
 	for i := range results {
 		order[i] = &results[i]

@@ -182,12 +182,12 @@ func (e *Editor) lead() *Message {
 	return nil
 }
 
-// AppendSummaryRequest appends a request that asks a model to summarize
-// earlier, the summary before this command, and the messages in e.Left.
-func (e *Editor) AppendSummaryRequest(dst []byte, earlier string) []byte {
+// AppendSummaryRequest appends a request that asks a model to extend the
+// summary with the messages in e.Left.
+func (e *Editor) AppendSummaryRequest(dst []byte) []byte {
 	var said strings.Builder
-	if earlier != "" {
-		said.WriteString("Summary so far:\n" + earlier + "\n\n")
+	if e.earlier != "" {
+		said.WriteString("Summary so far:\n" + e.earlier + "\n\n")
 	}
 	for i := range e.Left {
 		m := &e.Left[i]

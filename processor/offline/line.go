@@ -1,12 +1,15 @@
 package offline
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,9 +36,11 @@ type members map[string]jsontext.Value
 
 func (r *reader) parse(line []byte) {
 	var e envelope
-	if err := json.Unmarshal(line, &e, lineOptions); err != nil {
-		command, rejection := events.DecodeCommand(line)
-		r.add("", command, cmp.Or(rejection, events.Reject(events.CodeInvalid, "a field is given twice; send each field once")))
+	if err := json.Unmarshal(line, &e, lineOptions); err != nil || !utf8.Valid(line) {
+		command, _ := events.DecodeCommand(line)
+		user := textOf(e.UserID)
+		_ = checkUser(&user) // the line's own fault comes first
+		r.add(user, command, explain(line, err))
 		return
 	}
 	generated := func() string { return "line-" + strconv.Itoa(r.line) }
@@ -59,6 +64,23 @@ func (r *reader) parse(line []byte) {
 	command, rejection := events.DecodeCommand(line)
 	rejection = cmp.Or(rejection, checkUser(&user), timeErr)
 	r.add(user, command, rejection)
+}
+
+// explain says why a line is unreadable, without quoting it.
+func explain(line []byte, err error) *events.Rejection {
+	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case !utf8.Valid(line):
+		return events.Reject(events.CodeInvalid, "the line is not UTF-8; save the file in that encoding")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return events.Reject(events.CodeInvalid, "a field is given twice; give each field once")
+	case bytes.Contains(line, []byte("}\r{")):
+		return events.Reject(events.CodeInvalid, "the file's lines end in CR alone; save it with LF or CRLF")
+	case malformed && line[0] == '{':
+		return events.Reject(events.CodeInvalid, "the JSON is not valid near byte %d; each line must hold one whole object", syntax.ByteOffset)
+	default:
+		return events.Reject(events.CodeInvalid, "the line is not a JSON object; write JSON Lines, one object a line, as jq -c '.[]' does for an array")
+	}
 }
 
 // transcript adds each message of an OpenAI transcript as a command. System messages become the task.
@@ -109,7 +131,11 @@ func (r *reader) setClock(value jsontext.Value) *events.Rejection {
 		return nil
 	}
 	// RFC 3339 also allows lower case, and a space for the T.
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(textOf(value)), " ", "T", 1))
+	text := strings.Replace(strings.ToUpper(textOf(value)), " ", "T", 1)
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		t, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as strftime's %z writes the zone
+	}
 	if err != nil || t.Year() < firstYear || t.Year() > lastYear {
 		return events.Reject(events.CodeInvalid, "time must be in RFC 3339 with a zone, such as 2026-01-31T09:30:00+07:00, from %d to %d", firstYear, lastYear)
 	}
