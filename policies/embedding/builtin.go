@@ -10,6 +10,9 @@ import (
 // Dimensions is the length of the built-in model's vectors.
 const Dimensions = 256
 
+// Senses is the bound below which a sense is that of a word with a row.
+const Senses = 1 << 17
+
 // builtinFile is written by train/table.py and used in place. All numbers are little-endian.
 //
 //	header  "TFE1", the number of slots (4 bytes), a digest of the rest (8), padding
@@ -27,7 +30,7 @@ const (
 // entry is a slot: 32 bits of the key, the row (17 bits), the rarity (7) and the weight (8).
 type entry uint64
 
-func (e entry) row() int       { return int(e >> 15 & (1<<17 - 1)) }
+func (e entry) row() int       { return int(e >> 15 & (Senses - 1)) }
 func (e entry) rarity() int    { return int(e >> 8 & 127) }
 func (e entry) weight() uint64 { return uint64(e & 255) }
 

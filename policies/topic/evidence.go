@@ -23,7 +23,7 @@ type Evidence struct {
 func (t *Tracker) Examine(turn Turn, assistant bool) (evidence Evidence, cues []uint16, judged bool) {
 	var r reading
 	r.read(turn.Text, assistant)
-	return t.weigh(turn, &r), r.cueList(), !assistant && !r.dependent() && t.Active.Turns > 0
+	return t.weigh(turn, &r), r.cueList(), !assistant && !r.bare() && t.Active.Turns > 0
 }
 
 // match is how well a turn fits one topic.

@@ -16,12 +16,6 @@ const (
 	maxCount         = 64 // reaching it halves every count, so that old interests fade
 )
 
-// smallTalk holds words that are rare enough to look like a topic, but are none.
-var smallTalk = sensesOf(`hello hi hey thanks thank please sorry okay sir btw anyway oh lol wow oops bye yes question ask
-	morning afternoon evening night noon today tomorrow yesterday week month again already actually currently earlier
-	another additionally check find looking tell show give explain recommend help want need wondering selamat kasih
-	cant wont doesnt didnt hasnt havent isnt whats wheres hows id ive something somewhere quick still yet`)
-
 // Interest is one matter that a user has raised.
 type Interest struct {
 	Count int      `cbor:"1,keyasint"`
@@ -102,7 +96,7 @@ func topicWords(text string) (words []string, keys senses) {
 			continue
 		}
 		sense, rarity := word.Sense()
-		if rarity >= keywordRarity && sense != word.Key && !smallTalk.has(sense) && !keys.has(sense) {
+		if sense < embedding.Senses && !isCue(sense) && !keys.has(sense) {
 			keys, found = append(keys, sense), append(found, candidate{word.Start, word.End, rarity})
 		}
 	}

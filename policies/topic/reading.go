@@ -1,6 +1,7 @@
 package topic
 
 import (
+	_ "embed"
 	"math/bits"
 	"slices"
 	"strings"
@@ -13,19 +14,16 @@ const (
 	MaxCues = 128
 	cueRows = 1 << 14
 
-	maxKeywords    = 40
+	maxKeywords    = 32
 	maxIdentifiers = 4
 	headBytes      = 768 // of a longer turn, the start and the end say what it is about and what it asks
 	tailBytes      = 256
-
-	keywordRarity = 48 // commoner words say nothing about the topic
-	genericRarity = 64 // rarer words all look alike in a pair, so that "I need a ..." is one cue
 )
 
 // Stand-ins for senses, and the kinds of cue.
 const (
 	senseStart embedding.Key = 1<<32 + iota
-	senseRare
+	senseKeyword
 	senseNumber
 	senseIdentifier
 	sensePossessed // an Indonesian word in -nya
@@ -36,7 +34,27 @@ const (
 	cueAssistant
 )
 
-var pointers = sensesOf("it that this those them its")
+// cueText lists the words that say how a turn is meant, not what it is about. Other languages get
+// them through shared senses. All other words look alike as cues, so "I need a ..." is one pattern.
+//
+//go:embed cuewords.txt
+var cueText string
+
+var (
+	pointers = sensesOf("it that this those them its")
+	cueWords = func() (set [embedding.Senses / 8]byte) {
+		for _, sense := range sensesOf(cueText) {
+			if sense < embedding.Senses {
+				set[sense/8] |= 1 << (sense % 8)
+			}
+		}
+		return set
+	}()
+)
+
+func isCue(sense embedding.Key) bool {
+	return sense < embedding.Senses && cueWords[sense/8]>>(sense%8)&1 != 0
+}
 
 type keyword struct {
 	hash   uint32
@@ -74,49 +92,49 @@ func (r *reading) read(text string, assistant bool) {
 			}
 			continue
 		}
-		sense, shape := r.note(&word, text[word.Start:word.End])
+		shape := r.note(&word, text[word.Start:word.End])
 		if r.words++; r.words <= 2 {
 			r.cue(cueFirst, last, shape)
 		}
-		r.cue(cueWord, 0, sense)
+		r.cue(cueWord, 0, shape)
 		r.cue(cuePair, previous, shape)
 		previous, last = shape, shape
 	}
 	r.cue(cueLast, 0, last)
 }
 
-// note records a word, and returns what stands for it alone and in a pair.
-func (r *reading) note(word *embedding.Scanner, spelling string) (sense, shape embedding.Key) {
+// note records a word, and returns what stands for it in cues.
+func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 	if word.Digits >= 4 || word.Digits > 0 && word.Letters >= 2 && len(spelling) >= 6 {
 		r.numbers++
 		r.identifiers.add(uint16(word.Key.Mixed()) | 1)
-		return senseIdentifier, senseNumber
+		return senseIdentifier
 	}
 	if word.Letters == 0 {
 		r.numbers++
-		return senseNumber, senseNumber
+		return senseNumber
 	}
 	if word.Unspaced() { // about two characters to a word
 		r.words += (word.Letters - 1) / 2
 		r.substance += 20 * int32(word.Letters/2)
 	}
 	sense, rarity := word.Sense()
-	shape = sense
-	if rarity >= genericRarity {
-		shape = senseRare
+	shape := sense
+	if !isCue(sense) {
+		shape = senseKeyword
+		if r.keyCount < maxKeywords {
+			weight := int32(max(40, min(rarity, 100)) - 30)
+			r.keywords[r.keyCount] = keyword{uint32(sense.Mixed()), weight}
+			r.keyCount++
+			r.substance += weight
+		}
 	}
-	if rarity >= keywordRarity && r.keyCount < maxKeywords {
-		weight := int32(min(rarity, 100) - keywordRarity + 12)
-		r.keywords[r.keyCount] = keyword{uint32(sense.Mixed()), weight}
-		r.keyCount++
-		r.substance += weight
-	}
-	if len(spelling) > 5 && strings.EqualFold(spelling[len(spelling)-3:], "nya") {
+	if len(spelling) > 5 && strings.EqualFold(spelling[len(spelling)-3:], "nya") && (shape != sense || rarity > 40) {
 		r.pointsBack = true
-		return sense, sensePossessed
+		return sensePossessed
 	}
 	r.pointsBack = r.pointsBack || r.words < maxEllipsisWords && pointers.has(sense)
-	return sense, shape
+	return shape
 }
 
 // cue adds a row of the cue table. Once the list is full, its second half keeps the latest cues.
@@ -134,12 +152,12 @@ func (r *reading) cueList() []uint16 { return r.cues[:min(r.cueCount, MaxCues)] 
 
 const maxEllipsisWords = 4
 
-// dependent reports whether the turn cannot stand alone: an acknowledgement, a bare number, or a few
-// words that point back. Such a turn stays on the topic at any sensitivity.
-func (r *reading) dependent() bool {
-	return r.words == r.numbers ||
-		r.words == 1 ||
-		r.pointsBack && r.words <= maxEllipsisWords && r.keyCount <= 1
+// bare reports whether the turn is an acknowledgement or a number, which stays on the topic at any sensitivity.
+func (r *reading) bare() bool { return r.words == r.numbers || r.words == 1 }
+
+// elliptical reports whether the turn is a few words that point back. It cannot open a topic.
+func (r *reading) elliptical() bool {
+	return r.pointsBack && r.words <= maxEllipsisWords && r.keyCount <= 1
 }
 
 // Keywords is a Bloom filter of a topic's words.

@@ -96,12 +96,12 @@ func (t *Tracker) Judge(turn Turn, sensitivity float64) Decision {
 		return decision
 	}
 	var r reading
-	if r.read(turn.Text, false); r.dependent() {
+	if r.read(turn.Text, false); r.bare() {
 		return decision
 	}
 	evidence := t.weigh(turn, &r)
 	opens, returns := t.predict(&evidence, &r)
-	if fresh { // after Park the new topic is open already
+	if fresh || r.elliptical() { // after Park the new topic is open already
 		opens = 0
 	}
 	decision.Score = math.Round((opens+returns)*1000) / 1000

@@ -68,6 +68,12 @@ func TestTranscripts(t *testing.T) {
 			2+ What is the weather like in Oslo this weekend?
 			A Cold, with some snow.
 			1< any news on 66104 yet?`,
+		"elliptical return": indonesian + `
+			2+ saya juga mau tanya cara ganti password akun
+			A Tautannya sudah saya kirim.
+			2 oke
+			A Ada lagi, Kak?
+			1< pesanannya gimana?`,
 		"short switch": indonesian + `
 			2+ resep soto ayam dong`,
 		"long turn on the same matter": english + `
@@ -91,7 +97,7 @@ func TestFollowUpsAreNeverSwitches(t *testing.T) {
 		english,
 		indonesian,
 		english + "\n1 thanks, bye\nA You're welcome. Goodbye!",
-		english + "\n2+ What is the weather like in Oslo this weekend?\nA Cold. Anything else?",
+		"1 I forgot my password\nA Here is a link.\n2+ Also, has my order of garden chairs shipped?\nA Yes. Anything else?",
 	} {
 		tracker := play(t, history)
 		for _, text := range []string{"When will it arrive?", "ongkirnya berapa?", "ok", "OK.", "42", "66104", "0812-555 1", "👍", "", "???"} {

@@ -34,7 +34,11 @@ RECORD = np.dtype(
     ]
 )
 DIALOGUES = {"services": 7000, "joined": 2000, "support": 12000, "chitchat": 300, "driving": 300}
-EPOCHS = 4
+MANNER_DROPOUT = 0.12
+NOISE = 0.04
+CUE_PENALTY = 1e-3
+GIST_PENALTY = 5e-3
+EPOCHS = 3
 CUE_DROPOUT = 0.25
 CUE_DECAY = 0.3
 GIST_DROPOUT = 0.5  # also teaches the network to do without, as it must under another embedder
@@ -83,10 +87,12 @@ class Network(nn.Module):
         cues = fields["cues"][three][torch.arange(MAX_CUES) < counts[:, None]].long()
         present = dropout(torch.ones(len(cues)), CUE_DROPOUT, self.training)
         sums = embedding_bag(cues, self.cues, counts.cumsum(0) - counts, mode="sum", per_sample_weights=present)
-        manners = (sums / counts.clamp(min=1).sqrt()[:, None]).clamp(-1, 1) * self.kept(3 * n, 0.12)
+        manners = (sums / counts.clamp(min=1).sqrt()[:, None]).clamp(-1, 1) * self.kept(3 * n, MANNER_DROPOUT)
         turn, topic = (fields["vectors"][rows].float() / 127 @ self.gist.T).clamp(-1, 1).unbind(1)
         gists = torch.stack([turn, turn * topic], 2).flatten(1) * self.kept(n, GIST_DROPOUT)
-        inputs = torch.cat([manners.view(n, -1), gists, fields["measures"][rows].float()], 1)
+        measures = fields["measures"][rows].float()
+        measures += torch.randn_like(measures) * NOISE * self.training
+        inputs = torch.cat([manners.view(n, -1), gists, measures], 1)
         opens, returns = self.output(self.hidden(inputs).relu()).unbind(1)
         returns = returns.masked_fill(~fields["candidate"][rows], -30)
         return torch.stack([torch.zeros(n), opens, returns], 1).log_softmax(1)
@@ -118,6 +124,7 @@ def fit(examples: Examples) -> Network:
             chances = network(examples, rows)
             chances = torch.cat([chances, chances[:, 1:].logsumexp(1, keepdim=True)], 1)  # label 3: it leaves
             loss = -chances.gather(1, examples.fields["label"][rows].long()[:, None]).mean()
+            loss += CUE_PENALTY * network.cues.square().sum() + GIST_PENALTY * network.gist.square().sum()
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -134,7 +141,7 @@ def report(network: Network, examples: Examples) -> None:
     for family, name in enumerate(DIALOGUES):
         rows = examples.judged[examples.family[examples.judged] == family]
         chances, labels = network(examples, rows).exp(), examples.fields["label"][rows]
-        line = f"{name:9}"
+        line = f"{name:9} loss {-torch.where(labels > 0, 1 - chances[:, 0], chances[:, 0]).clamp(min=1e-6).log().mean():.3f}"
         for threshold in (0.3, 0.5, 0.7):
             found, gold = chances[:, 0] < 1 - threshold, labels > 0
             f1, false = 2 * (found & gold).sum() / (found.sum() + gold.sum()), found[~gold].float().mean()

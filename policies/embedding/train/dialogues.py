@@ -11,10 +11,21 @@ import corpus
 from corpus import Episode, Turn
 
 Dialogue = list[Turn]
+RETURNING = re.compile(
+    r"\b(?:(?:going )?back to|(?:balik|kembali)(?: lagi)? ke|(?:yang |yg )?tadi|you mentioned|from before|earlier|again)\b",
+    re.IGNORECASE,
+)
+NOUN = re.compile(r"\b(?:the|my|your) ([a-z]{4,})\b(?! [a-z]{5})|\b([a-z]{4,}?)(?:nya| saya| tadi)\b")
+UNSEEN = "unseen service"
 
 
 def held_out(name: str) -> bool:
-    return zlib.crc32(name.encode()) % 6 == 0
+    return name == UNSEEN or zlib.crc32(name.encode()) % 6 == 0
+
+
+def sgd_name(dialogue: Dialogue) -> str:
+    """Two services are held out whole, to show how the detector does on ones that it never saw."""
+    return UNSEEN if any(t.topic.startswith(("Music", "Buses")) for t in dialogue) else dialogue[0].text
 
 
 class Mixer:
@@ -22,11 +33,16 @@ class Mixer:
 
     def __init__(self, folder: Path, keep: Callable[[str], bool], seed: int) -> None:
         self.random = random.Random(seed)
-        self.sgd, self.tiage, self.indosmd = (
-            [d for d in corpus.public(folder, name) if keep(d[0].text)] for name in ("sgd", "tiage", "indosmd")
+        self.tiage, self.indosmd = (
+            [d for d in corpus.public(folder, name) if keep(d[0].text)] for name in ("tiage", "indosmd")
         )
+        self.sgd = [d for d in corpus.public(folder, "sgd") if keep(sgd_name(d))]
         self.episodes = [e for e in corpus.episodes() if keep(e.area)]  # whole areas, so that none leaks
         self.phrases = corpus.phrases()
+        self.areas: dict[str, set[str]] = {}  # where each word is used
+        for episode in corpus.episodes():
+            for word in corpus.words(" ".join(episode.turns + episode.openers + episode.returns)):
+                self.areas.setdefault(word.removesuffix("nya"), set()).add(episode.area)
         self.single = [d for d in self.sgd if not any(t.switch for t in d)]
         self.indonesian: dict[str, list[str]] = {}
         for spellings, meaning in corpus.pairs("lexicon.txt"):
@@ -65,34 +81,45 @@ class Mixer:
         for dialogue in self.random.sample(self.indosmd, 3):
             starts = [i for i, t in enumerate(dialogue) if t.switch or i == 0]
             cuts += [dialogue[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
-        return self.restyle(self.join(self.random.sample(cuts, min(4, len(cuts))), named=False))
+        return self.restyle(self.join(self.random.sample(cuts, min(4, len(cuts)))))
 
     def joined(self) -> Dialogue:
         """Whole conversations, end to end."""
-        parts: dict[str, Dialogue] = {}
-        while len(parts) < 4:
-            if self.chance(0.6):
+        parts: list[Dialogue] = []
+        area = ""
+        while len(parts) < 5:
+            closed = self.chance(0.7)
+            if self.chance(0.5):
                 part = self.random.choice(self.single)
-                end = len(part) if self.chance(0.75) else 2 * self.random.randint(2, max(2, len(part) // 2))
-                parts[part[0].topic.split("_")[0][:5].lower()] = part[:end]
+                name = part[0].topic[:4].lower()
+                part = part if closed else part[: 2 * self.random.randint(2, max(2, len(part) // 2))]
             else:
                 episode = self.random.choice([e for e in self.episodes if e.language == "en"])
-                texts = self.exchanges(episode)
-                if self.chance(0.6) and "thank" not in texts[-2].lower():
+                name, texts = episode.area[:4], self.exchanges(episode)
+                if closed and "thank" not in texts[-2].lower():
                     texts += [self.phrase("thanks", "en"), self.phrase("welcome", "en")]
-                parts[episode.area[:5]] = [Turn(i % 2 == 0, text) for i, text in enumerate(texts)]
-        return self.restyle(self.join(list(parts.values()), named=True), indonesian=0.15)
+                part = [Turn(i % 2 == 0, text) for i, text in enumerate(texts)]
+            if name != area:
+                parts.append(part)
+                area = "" if closed else name  # after a farewell, even the same kind of request is a new matter
+        return self.restyle(self.join(parts), indonesian=0.15)
 
     @staticmethod
-    def join(parts: list[Dialogue], named: bool) -> Dialogue:
-        return [
-            replace(t, switch=n > 0 and i == 0, topic=str(n) if named else "")
-            for n, part in enumerate(parts)
-            for i, t in enumerate(part)
-        ]
+    def join(parts: list[Dialogue]) -> Dialogue:
+        return [Turn(t.user, t.text, n > 0 and i == 0) for n, part in enumerate(parts) for i, t in enumerate(part)]
 
     def phrase(self, kind: str, language: str) -> str:
         return self.random.choice(self.phrases[f"{kind}-{language}"])
+
+    def mention(self, episode: Episode) -> str:
+        """A turn that names the matter: a return if the matter is parked, and else a follow-up."""
+        found = (a or b for a, b in NOUN.findall(" ".join(episode.turns + episode.returns).lower()))
+        nouns = [noun for noun in found if len(self.areas.get(noun, ())) <= 6]
+        if nouns and self.chance(0.35):
+            return self.phrase("elliptical", episode.language).format(self.random.choice(nouns))
+        text = self.random.choice(episode.returns)
+        # Often nothing says that the matter came up before.
+        return " ".join(RETURNING.sub("", text).split()) if self.chance(0.4) else text
 
     def exchanges(self, episode: Episode) -> list[str]:
         """The episode's turns, with some exchanges left out and some all-purpose ones put in."""
@@ -100,23 +127,28 @@ class Mixer:
         if self.chance(0.45):
             texts[0] = self.random.choice(episode.openers)
         for i in range(2, len(episode.turns), 2):
-            if self.chance(0.22):
+            if self.chance(0.3):
                 kind = "follow" if self.chance(0.8) else "ack"
                 texts += [self.phrase(kind, episode.language), self.phrase("reply", episode.language)]
             if self.chance(0.85):
                 texts += episode.turns[i : i + 2]
-        if self.chance(0.3):  # a remark that names the matter again is no switch while the matter is current
-            texts += [self.random.choice(episode.returns), self.phrase("reply", episode.language)]
+            if self.chance(0.06):
+                texts += [self.mention(episode), self.phrase("reply", episode.language)]
+            if self.chance(0.05):  # a long turn that goes over the matter again
+                told = [*episode.turns[::2], *(RETURNING.sub("", text) for text in episode.returns)]
+                texts += [", ".join(self.random.sample(told, 3)), self.phrase("reply", episode.language)]
+        if len(texts) > 4 and self.chance(0.08):  # a long opening
+            texts[:3] = [f"{texts[0]}, {texts[2]}"]
         return texts
 
     def visit(self, episode: Episode, waiting: list[str], first: bool, returning: bool) -> list[str]:
         """Takes the next few exchanges of an episode from `waiting`."""
-        language, count = episode.language, 2 * self.random.choice([1, 2, 2, 3, 3, 4, 5])
+        language, count = episode.language, 2 * self.random.choice([1, 2, 2, 3, 3, 3, 4, 4, 5, 6])
         texts = []
         if returning:
-            texts, count = [self.random.choice(episode.returns), self.phrase("reply", language)], count - 2
-            if self.chance(0.25):
-                texts[0] = f"{self.phrase('back', language)} {self.random.choice(episode.openers + episode.returns)}"
+            texts, count = [self.mention(episode), self.phrase("reply", language)], count - 2
+            if self.chance(0.12):
+                texts[0] = f"{self.phrase('back', language)} {RETURNING.sub('', texts[0])}"
         texts += waiting[:count]
         del waiting[:count]
         if not first and not returning and self.chance(0.4):
@@ -130,7 +162,7 @@ class Mixer:
                 texts[i] += f". {self.phrase(self.random.choice(['follow', 'filler']), language)}"
         if self.chance(0.15):
             texts += [self.phrase("thanks", language), self.phrase("welcome", language)]
-            if self.chance(0.3):  # an afterthought
+            if self.chance(0.15):  # an afterthought
                 texts += [self.phrase("follow", language), self.phrase("reply", language)]
         for i in range(1, len(texts), 2):
             if self.chance(0.15):
@@ -148,7 +180,7 @@ class Mixer:
         order = chosen[:1]
         for i, episode in enumerate(chosen[1:], 1):
             order.append(episode)
-            if self.chance(0.45):
+            if self.chance(0.55):
                 order.append(self.random.choice(chosen[:i]))
         dialogue = []
         if self.chance(0.15):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -11,10 +12,12 @@ import corpus
 import teacher
 from huggingface_hub import hf_hub_download
 
+WORD_LIST = "google-bert/bert-base-multilingual-cased"  # only its vocabulary is used
 INDONESIAN_WORDS = 12000
+AFFIXED = re.compile(r"(?:di)?(.{3,}?)(?:nya|ku|mu|lah|kah|in)?")
 # How many more of the multilingual teacher's commonest pieces each script gets.
 QUOTAS = {
-    "LATIN": 36000,
+    "LATIN": 38000,
     "CJK": 10000,
     "CYRILLIC": 7000,
     "ARABIC": 4500,
@@ -64,13 +67,36 @@ class Vocabulary:
         self.english |= {word for word, n in chat.items() if n > 1 and word.isascii()}
         self.english |= set(corpus.words(" ".join(line for _, line in corpus.lines("words-en.txt"))))
         self.english |= {word for _, meaning in corpus.pairs("lexicon.txt") for word in meaning.split()}
+        stems = {word.removesuffix("nya") for word in self.indonesian if len(word) > 6}
+        self.indonesian.update(stems - self.indonesian.keys())
         chosen = self.english | set(self.indonesian) | set(self.looking_indonesian())
         room = dict(QUOTAS)
         for word, _ in self.probability.most_common():
             if word not in chosen and room.get(script(word), 0) > 0:
                 room[script(word)] -= 1
                 chosen.add(word)
-        self.words = sorted(chosen)
+        for _, line in corpus.lines("words-other.txt"):
+            self.spelling |= {corpus.words(word)[0]: word for word in line.split()}
+            chosen.update(corpus.words(line))
+        # The Go code takes affixes off, and the row of the stem is the better one.
+        self.lexicon = {word for spellings, _ in corpus.pairs("lexicon.txt") for word in spellings}
+        self.words = sorted(word for word in chosen if not self.is_affixed(word, chosen))
+
+        for word in Path(hf_hub_download(WORD_LIST, "vocab.txt")).read_text().split():
+            if word.isalpha() and len(found := corpus.words(word)) == 1:
+                self.spelling.setdefault(found[0], word)
+        # These get no row, but may share that of an English word.
+        self.spare = sorted(
+            word
+            for word in self.spelling
+            if word not in chosen and len(word) > 3 and script(word) in QUOTAS and not self.is_affixed(word, chosen)
+        )
+
+    def is_affixed(self, word: str, known: set[str]) -> bool:
+        stem = match[1] if (match := AFFIXED.fullmatch(word)) else word
+        if stem == word or word in self.english:
+            return False
+        return stem in self.lexicon or word.endswith("nya") and word in self.indonesian and stem in known
 
     def looking_indonesian(self) -> list[str]:
         """The teacher's pieces do not name their language, so letter trigrams pick the Indonesian ones."""

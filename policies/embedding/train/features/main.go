@@ -30,7 +30,7 @@ const (
 	stays = iota
 	opens
 	returns
-	returnsElsewhere // to another parked topic than the candidate
+	leaves // for a topic without a name, or another parked one than the candidate
 )
 
 func main() {
@@ -63,12 +63,14 @@ func describe(dialogue []turn, out io.Writer) error {
 		label, id := stays, tracker.Current()
 		switch earlier := ids[t.Topic]; {
 		case !t.Switch:
+		case t.Topic == "":
+			label = leaves
 		case earlier == 0:
 			label = opens
 		case earlier == evidence.Candidate:
 			label, id = returns, earlier
 		default:
-			label, id = returnsElsewhere, earlier
+			label, id = leaves, earlier
 		}
 		if err := write(out, label, judged, cues, &evidence); err != nil {
 			return err
@@ -79,7 +81,7 @@ func describe(dialogue []turn, out io.Writer) error {
 		}
 		if t.Slip && t.Switch {
 			id = tracker.Current()
-		} else if t.Slip || label == opens {
+		} else if t.Slip || t.Switch && ids[t.Topic] == 0 {
 			highest++
 			id = highest
 		}
