@@ -2,26 +2,39 @@ package processor
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/turnfold/turnfold/processor/ops"
 	"github.com/turnfold/turnfold/processor/ops/rpc"
 	"github.com/turnfold/turnfold/processor/replay"
 )
 
-// operate answers operators until running ends.
+// operate answers operators until running ends. It has a connection of its own, because
+// the broker serves each one's requests in order, and commits must not wait for large reads.
 func (s *Service) operate(running context.Context, c *coordinator) error {
+	conn, err := s.conn.Opts.Connect()
+	if err != nil {
+		return fmt.Errorf("cannot open the connection for operators: %w", err)
+	}
+	env, streams := *c.env, c.streams.On(conn)
+	env.Streams.Secrets, env.Streams.Sessions = streams.Secrets, streams.Sessions
 	service := &ops.Service{
 		// A replay may take half of what the partitions' caches may.
-		Source:   replay.Source{Env: c.env, Streams: c.streams, MemoryBytes: c.env.Settings.Processor.CacheMegabytes << 20 / 2},
+		Source:   replay.Source{Env: &env, Streams: streams, MemoryBytes: env.Settings.Processor.CacheMegabytes << 20 / 2},
 		Instance: c,
 		Server: &rpc.Server{
-			Conn: s.conn, Namespace: c.env.Settings.Namespace, Instance: c.holder.Instance,
-			Verify: c.env.Verifier.Verify, Log: c.env.Log,
+			Conn: conn, Namespace: env.Settings.Namespace, Instance: c.holder.Instance,
+			Verify: env.Verifier.Verify, Log: env.Log,
 		},
 	}
 	wait, err := service.Serve(running)
-	if err == nil {
-		s.background.Go(wait)
+	if err != nil {
+		conn.Close()
+		return err
 	}
-	return err
+	s.background.Go(func() {
+		defer conn.Close()
+		wait()
+	})
+	return nil
 }

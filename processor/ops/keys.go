@@ -59,6 +59,9 @@ func (s *Service) rewrapKeys(ctx context.Context, r keyRequest, answer rpc.Answe
 	if err != nil {
 		return 0, err
 	}
+	if err := s.Env.Ring.Follow(ctx, s.Streams.Meta, s.names()); err != nil { // one that is leaving was not told
+		return 0, rpc.Temporary(err)
+	}
 	if current := s.Env.Ring.Current().String(); current != r.Key {
 		return 0, fmt.Errorf("this instance uses master key %s, not %s", current, r.Key)
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -42,7 +43,7 @@ func atOwners(ctx context.Context, c rpc.Caller, partitions []int, call func(own
 		if report != nil {
 			owner.Progress = func(done float64) { report((float64(i) + done) / float64(len(partitions))) }
 		}
-		for tries := 1; ; tries++ {
+		for failed := (time.Time{}); ; time.Sleep(ownerPause) {
 			owners, err := getOwners.Call(ctx, c, rpc.None{}, nil)
 			if err == nil {
 				owner.Instance = owners[partition] // with none, whoever is asked says so
@@ -51,10 +52,9 @@ func atOwners(ctx context.Context, c rpc.Caller, partitions []int, call func(own
 			if err == nil {
 				break
 			}
-			if !rpc.IsTemporary(err) || time.Duration(tries)*ownerPause > ownerPatience {
+			if failed = cmp.Or(failed, time.Now()); !rpc.IsTemporary(err) || time.Since(failed) > ownerPatience {
 				return fmt.Errorf("partition %d: %w", partition, err)
 			}
-			time.Sleep(ownerPause)
 		}
 	}
 	return nil

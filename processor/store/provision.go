@@ -36,6 +36,15 @@ type Streams struct {
 	Meta, Secrets, Sessions        *JetStream
 }
 
+// On returns the same streams, read and written through another connection.
+func (s Streams) On(conn *nats.Conn) *Streams {
+	for _, stream := range []**JetStream{&s.Inbox, &s.Events, &s.Journal, &s.Timers, &s.Meta, &s.Secrets, &s.Sessions} {
+		moved := **stream
+		moved.conn, *stream = conn, &moved
+	}
+	return &s
+}
+
 // Provisioner creates what a namespace lacks. Of an existing stream it changes only
 // the limits that the settings name, so an operator's placement and tags stay.
 type Provisioner struct {

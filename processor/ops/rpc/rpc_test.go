@@ -67,7 +67,6 @@ func serve(t *testing.T) *fixture {
 	wait := must(f.server.Serve(ctx))
 	f.shutDown = func() { stop(); wait() }
 	t.Cleanup(f.shutDown)
-	_ = f.server.Conn.Flush()
 	return f
 }
 

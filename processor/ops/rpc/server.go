@@ -77,6 +77,7 @@ func (s *Server) Serve(ctx context.Context) (wait func(), err error) {
 	if err != nil {
 		return nil, errors.Join(err, shared.Unsubscribe())
 	}
+	_ = s.Conn.Flush() // so that a call right after the start is heard; a reconnect subscribes again anyway
 	return func() {
 		<-ctx.Done()
 		_, _ = shared.Unsubscribe(), own.Unsubscribe() // they fail only if the connection is gone
