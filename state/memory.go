@@ -29,6 +29,9 @@ func (f *fold) remember(s *session, left []window.Message) {
 			continue
 		}
 		if text := m.Text(); strings.TrimSpace(text) != "" {
+			if m.Vector == nil {
+				m.Vector = m.Local
+			}
 			item := recall.Item{
 				Text: text, Speaker: m.Speaker, FromUser: m.Kind == window.User, Time: timeOf(m.Time),
 				SourceID: m.ID, Session: s.Run, Vector: f.vectorOf(text, m.Vector), Model: f.u.Model,

@@ -61,7 +61,12 @@ func (d dice) content() any {
 	}
 	parts := []with{{"type": "text", "text": d.text()}}
 	for range d.IntN(3) {
-		parts = append(parts, picture(pick(d, 100, 100, 100, 100, 100, 100, 100, 350_000)))
+		parts = append(parts, pick(d,
+			picture(pick(d, 100, 100, 100, 350_000)),
+			with{"type": "image_url", "image_url": with{"url": "https://example.com/a.png", "detail": "low"}},
+			with{"type": "input_audio", "input_audio": with{"data": "UklGRg==", "format": "wav"}},
+			with{"type": "file", "file": with{"file_id": "f1", "filename": "bill.pdf"}},
+		))
 	}
 	return parts
 }

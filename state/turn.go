@@ -60,7 +60,7 @@ func (f *fold) userTurn(s *session) {
 	if decision.Change == topic.Resumed {
 		editor.Resume(decision.ID)
 	}
-	editor.AddUser(f.e.Command.Content, f.source(), decision)
+	editor.AddUser(f.e.Command.Content, f.source(said), decision)
 	editor.AddMemories(s.Recalled)
 	if gap := f.now - s.Spoke; s.Spoke != 0 && gap >= max(min(f.idle, int64(longGap)), int64(time.Second)) {
 		editor.AddGap(time.Duration(gap))
@@ -127,8 +127,8 @@ func (f *fold) vectorOf(text string, held embedding.Vector) embedding.Vector {
 	return f.local.Vector(text)
 }
 
-func (f *fold) source() window.Source {
-	return window.Source{ID: f.e.Command.ID, Speaker: f.e.Command.Name, Time: f.now, Vector: f.e.vector}
+func (f *fold) source(said topic.Turn) window.Source {
+	return window.Source{ID: f.e.Command.ID, Speaker: f.e.Command.Name, Time: f.now, Vector: f.e.vector, Local: said.Vector}
 }
 
 func (r *Rules) detects() bool { return r.settings.Conversation.TopicSwitch.Detection != settings.Off }
@@ -160,7 +160,7 @@ func (f *fold) assistantTurn(s *session) {
 		f.emitRestored(&reply, s.Channel, s, "")
 	}
 	calls := f.windowCalls(s)
-	editor.AddAssistant(c.Content, calls, c.ProviderData, f.source())
+	editor.AddAssistant(c.Content, calls, c.ProviderData, f.source(said))
 	f.startCalls(s, &editor, calls)
 	switch {
 	case len(calls) == 0:

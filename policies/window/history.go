@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/policies/tokens"
 	"github.com/turnfold/turnfold/policies/topic"
 )
 
 // messageBytes is about the size of a Message without what it points to.
-const messageBytes = 112
+const messageBytes = 136
 
 // History is what a session has said. The zero value is empty, and it encodes as CBOR.
 type History struct {
@@ -35,7 +36,10 @@ func (h *History) Size() int {
 func sizeOf(messages []Message) int {
 	size := messageBytes * len(messages)
 	for i := range messages {
-		size += len(messages[i].JSON) + len(messages[i].ID) + len(messages[i].Vector)
+		m := &messages[i]
+		if size += len(m.JSON) + len(m.ID); m.Kind <= Assistant && m.Flags&summarized == 0 {
+			size += max(len(m.Vector), embedding.Dimensions)
+		}
 	}
 	return size
 }
@@ -48,14 +52,14 @@ func (h *History) Recount(counter *tokens.Counter) {
 		}
 	}
 	if h.Summary != nil {
-		h.Summary.Message = nil
+		h.Summary.message = nil
 	}
 }
 
 // DropVectors forgets the vectors of an embedder that is no longer in use.
 func (h *History) DropVectors() {
 	for m := range h.all {
-		m.Vector = nil
+		m.Vector, m.Local = nil, nil
 	}
 }
 
@@ -105,7 +109,11 @@ type Editor struct {
 
 // Edit starts a change to h, whose requests begin with head and may take maxBytes.
 func (h *History) Edit(head *Head, layout Layout, maxBytes int) Editor {
-	return Editor{History: h, head: head, counter: head.frame.counter, layout: layout, room: head.room(maxBytes)}
+	e := Editor{History: h, head: head, counter: head.frame.counter, layout: layout, room: head.room(maxBytes)}
+	if h.Summary != nil && h.Summary.limit != e.summaryLimit() {
+		h.Summary.message = nil // it was squeezed for one window, or the head has changed
+	}
+	return e
 }
 
 // AddUser appends a user turn, and slides the history if it has too many.
@@ -139,6 +147,9 @@ func (e *Editor) AddAssistant(content events.Content, calls []events.ToolCall, p
 	for i := range c.ToolCalls {
 		function := &c.ToolCalls[i].Function
 		function.Name, function.Arguments = safeName(function.Name), safeArguments(function.Arguments, e.counter)
+	}
+	if len(content.Parts) > 0 {
+		source.Local = nil // the text may have gained words for omitted media
 	}
 	m := Message{Kind: Assistant, Source: source}
 	if n := len(e.Messages); n > 0 {
@@ -237,5 +248,5 @@ func (e *Editor) summarize(m *Message) {
 	e.Summary.add(role, m.Text())
 	e.Left = append(e.Left, *m)
 	m.Flags |= summarized
-	m.Vector = nil
+	m.Vector, m.Local = nil, nil
 }

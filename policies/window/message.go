@@ -58,8 +58,9 @@ type Source struct {
 	ID      string
 	Speaker string
 	Time    int64 // Unix nanoseconds
-	// Vector is worth keeping only if it cannot be made again.
+	// Vector is a remote embedder's, and is stored. Local can be made again, and is not.
 	Vector embedding.Vector
+	Local  embedding.Vector `cbor:"-"`
 }
 
 // Message is one message, ready to be copied into a request.

@@ -60,9 +60,9 @@ func (e *Editor) SetResult(id, tool string, content events.Content) {
 }
 
 func (e *Editor) fill(m *Message, content events.Content) {
-	const fewestTokensPerByte = 16 // above this a result is not worth counting
+	const mostBytesPerToken = 16 // spares counting a result that is plainly too long
 	limit := max(e.room.tokens/2, cutNoteTokens)
-	if size := content.Size(); size <= maxResultBytes && size/fewestTokensPerByte <= limit {
+	if size := content.Size(); size <= maxResultBytes && size/mostBytesPerToken <= limit {
 		if m.encode(m.resultChat(content), e.counter); int(m.Tokens) <= limit {
 			return
 		}

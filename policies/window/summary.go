@@ -33,10 +33,10 @@ type Summary struct {
 	Written string         `cbor:"1,keyasint,omitempty"`
 	Digest  summary.Digest `cbor:"2,keyasint"`
 	Asked   []asked        `cbor:"3,keyasint,omitempty"`
-	// Message is the summary as windows show it. It is nil when it must be written again.
-	Message *Message `cbor:"4,keyasint,omitempty"`
-	// Squeezed says that Message was cut short for one window.
-	Squeezed bool `cbor:"5,keyasint,omitempty"`
+
+	// message is the summary as windows show it, written for limit tokens. It is nil until needed.
+	message *Message
+	limit   int
 }
 
 // asked is a request for a summary that no worker has answered.
@@ -52,7 +52,7 @@ func (s *Summary) add(role events.Role, text string) {
 	for i := range s.Asked {
 		s.Asked[i].Since.Add(string(role), text)
 	}
-	s.Message = nil
+	s.message = nil
 }
 
 // quoteIfEmpty keeps the last thing said in a conversation that was all small talk.
@@ -74,12 +74,9 @@ func (s *Summary) Size() int {
 	if s == nil {
 		return 0
 	}
-	size := 160 + len(s.Written) + s.Digest.Size()
+	size := 160 + messageBytes + 2*(len(s.Written)+s.Digest.Size()) // the message repeats the text
 	for i := range s.Asked {
 		size += 160 + len(s.Asked[i].Cause) + s.Asked[i].Since.Size()
-	}
-	if s.Message != nil {
-		size += messageBytes + len(s.Message.JSON)
 	}
 	return size
 }
@@ -123,7 +120,7 @@ func (s *Summary) Accept(replyTo, text string) {
 		s.Asked = slices.Delete(s.Asked, i, i+1)
 		return
 	}
-	s.Written, s.Digest, s.Message = strings.Clone(text[:runeStart(text, maxWrittenBytes)]), s.Asked[i].Since, nil
+	s.Written, s.Digest, s.message = strings.Clone(text[:runeStart(text, maxWrittenBytes)]), s.Asked[i].Since, nil
 	s.Asked = slices.Delete(s.Asked, 0, i+1)
 }
 
@@ -152,14 +149,14 @@ func (e *Editor) writeSummary(limit int) {
 	if s == nil {
 		return
 	}
-	s.Message, s.Squeezed = &Message{Kind: Note}, limit < e.summaryLimit()
+	s.message, s.limit = &Message{Kind: Note}, limit
 	for n := limit - summaryFraming; ; n = n * 3 / 4 {
 		text := s.text(n, e.counter)
 		if text == "" {
 			return
 		}
 		if m := textMessage(Note, quoted(summaryPreface, "summary", text), e.counter); int(m.Tokens) <= limit {
-			*s.Message = m
+			*s.message = m
 			return
 		}
 	}
@@ -168,11 +165,11 @@ func (e *Editor) writeSummary(limit int) {
 // lead returns the message between the head and the history, or nil.
 func (e *Editor) lead() *Message {
 	if s := e.Summary; s != nil {
-		if s.Message == nil {
+		if s.message == nil {
 			e.writeSummary(e.summaryLimit())
 		}
-		if s.Message.JSON != "" {
-			return s.Message
+		if s.message.JSON != "" {
+			return s.message
 		}
 	}
 	if len(e.Messages) == 0 || e.Messages[0].Kind == Assistant {
