@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -104,5 +105,18 @@ func TestOperatorsCommands(t *testing.T) {
 		if code != c.code || !regexp.MustCompile("(?s)"+c.want).MatchString(printed) || strings.ContainsAny(printed, "\x1b\u009b\u202e") {
 			t.Errorf("%s exits %d and prints:\n%s", c.line, code, printed)
 		}
+	}
+}
+
+func TestTheProgressBarMakesWayForOutput(t *testing.T) {
+	var screen strings.Builder
+	bar := progressBar{terminal: &screen, started: time.Now().Add(-time.Hour)}
+	bar.show(0.5)
+	if _, err := (aboveBar{&bar, &screen}).Write([]byte("a line\n")); err != nil {
+		t.Fatal(err)
+	}
+	bar.hide()
+	if !regexp.MustCompile("^\r\\[={15} {15}\\]  50%, 1h0m\\ds left\x1b\\[K\r\x1b\\[Ka line\n$").MatchString(screen.String()) {
+		t.Errorf("%q", &screen)
 	}
 }

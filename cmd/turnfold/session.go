@@ -81,7 +81,7 @@ func sessionState(s ops.Session) string {
 // sessionFlags name one session.
 type sessionFlags struct {
 	operatorFlags
-	ID      string `arg:"" optional:"" name:"id" env:"-" help:"The same as --session."`
+	ID      string `arg:"" optional:"" name:"id" help:"The same as --session."`
 	Session string `placeholder:"ID" help:"The session. With --user alone it is \"default\"."`
 	User    string `placeholder:"ID" help:"Whose it is. Without it all users are read, and only one may have the session."`
 }

@@ -23,7 +23,7 @@ type userCmd struct {
 // userFlags name one user, and never by a variable that was set for another command.
 type userFlags struct {
 	operatorFlags
-	ID   string `arg:"" optional:"" name:"id" env:"-" help:"The user."`
+	ID   string `arg:"" optional:"" name:"id" help:"The user."`
 	User string `placeholder:"ID" env:"-" help:"The user, as a flag."`
 }
 
