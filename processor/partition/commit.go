@@ -27,7 +27,7 @@ type commit struct {
 	bytes, eventsBytes int
 	// changed are the users whose snapshot will lack this commit.
 	changed []*slot
-	// erasure is set if the last record is one.
+	// erasure is set if the commit is one.
 	erasure *erasure
 	expired []byte
 	// usedTimers and needsSecrets say what must be stored ahead of the journal.
@@ -156,10 +156,7 @@ func (p *Partition) markFolded(seq uint64, changed []*slot) {
 
 // finish does all that follows from a stored commit. A successor repeats it.
 func (p *Partition) finish(ctx context.Context, seq uint64, c *commit) error {
-	if last := len(c.effects) - 1; c.erasure != nil && !(store.Position{Commit: seq, Entry: last}).Before(p.published) {
-		if err := p.publish(ctx, seq, c.effects[:last]); err != nil {
-			return err
-		}
+	if c.erasure != nil && !(store.Position{Commit: seq}).Before(p.published) {
 		if err := p.erase(ctx, c.erasure); err != nil {
 			return err
 		}

@@ -110,8 +110,14 @@ func (p *Partition) wake(ctx context.Context, a *arrival) error {
 // fold applies one input to a user and adds the result to the open commit.
 func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.Input) error {
 	erases := in.Rejection == nil && in.Command.Type == events.CommandErase
-	if erases && repeatsErasure(s, in.Command.ID) {
-		return nil
+	if erases {
+		if repeatsErasure(s, in.Command.ID) {
+			return nil
+		}
+		// It gets a commit to itself: the entries before it still need the user's originals.
+		if err := p.commit(ctx); err != nil {
+			return err
+		}
 	}
 	rules := p.Rulebook.Current
 	var out state.Outcome

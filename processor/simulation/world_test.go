@@ -96,11 +96,11 @@ func (w *world) work() {
 	i := idle[w.rng.IntN(len(idle))]
 	i.busy = true
 	err := w.round(i)
-	if i.busy = false; err == nil && w.faulty && w.rng.IntN(30) == 0 {
+	if err == nil && w.faulty && w.rng.IntN(30) == 0 {
 		_ = i.partition.Release(w.t.Context()) // it stops either way
 		err = errInjected
 	}
-	if err != nil {
+	if i.busy = false; err != nil {
 		w.instances = slices.DeleteFunc(w.instances, func(other *instance) bool { return other == i })
 	}
 }

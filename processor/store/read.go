@@ -56,11 +56,15 @@ func (s *JetStream) Fetch(ctx context.Context, fresh Guard, subjects ...string) 
 			if err != nil {
 				return nil, err
 			}
+			before := len(found)
 			for _, m := range got.msgs {
 				found[m.Subject] = m
 			}
 			if got.pending == 0 {
 				break
+			}
+			if len(found) == before {
+				return nil, s.failed("read", errors.New("a wildcard matches more than one answer holds"))
 			}
 			wanted = slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return found[subject].Seq != 0 })
 		}
