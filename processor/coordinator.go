@@ -146,7 +146,9 @@ func (c *coordinator) start(ctx context.Context, index int) {
 		defer stop()
 		err := t.runner.Run(ctx, func() { c.claimed(index, t) })
 		if ctx.Err() != nil {
-			c.env.Log.Debug().Err(err).Int("partition", index).Msg("partition handed over")
+			if err != nil && !errors.Is(err, context.Canceled) {
+				c.env.Log.Warn().Err(err).Int("partition", index).Msg("partition handed over unsaved; its next owner refolds the journal's tail")
+			}
 			err = nil
 		}
 		c.ended(index, err)

@@ -81,6 +81,6 @@ func (f *fold) fail(s *session) {
 func (f *fold) erase() {
 	f.now, f.cause = f.e.Time.UnixNano(), f.e.Command.ID
 	f.answerSender(f.event(events.Erased, nil))
-	*f.u = *NewUser(f.u.id, f.u.seq)
+	*f.u = *NewUser(f.u.id, f.u.seq).Ignoring(f.u.Handled(f.e))
 	f.out.Erased = true
 }

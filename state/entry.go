@@ -65,12 +65,6 @@ func (e *Entry) Rejected() bool { return e.rejection != nil && len(e.steps) == 0
 // Erases reports whether the entry erases its user.
 func (e *Entry) Erases() bool { return e.Command.Type == events.CommandErase && e.rejection == nil }
 
-// Bare reports whether the entry holds no user text and replays to the same
-// events on NewUser(e.UserID, e.Seq): a rejection, an erasure, or a recall after one.
-func (e *Entry) Bare() bool {
-	return e.Rejected() || e.Erases() || e.bare && len(e.steps) == 0 && !e.expired
-}
-
 func (e *Entry) dropCommand() {
 	e.Command, e.SessionID, e.decisions = events.Command{}, "", decisions{}
 }

@@ -197,7 +197,7 @@ func (c *chat) apply(in state.Input) outcome {
 		c.check(c.twin.SetOriginals(c.user.Originals()))
 	}
 	entry := c.entry(len(c.entries) - 1)
-	if entry.Bare() {
+	if entry.Rejected() || entry.Erases() {
 		c.same("a bare entry", live, c.rules.Replay(state.NewUser(entry.UserID, entry.Seq), entry))
 	}
 	c.same("the twin", live, c.rules.Replay(c.twin, entry))

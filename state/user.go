@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -130,4 +131,20 @@ func (s *seen) add(hash uint64) {
 	}
 	binary.LittleEndian.PutUint64(s.Hashes[8*s.Oldest:], hash)
 	s.Oldest = (s.Oldest + 1) % rememberedIDs
+}
+
+// Handled returns hashes of the ids of the user's last commands, oldest first and ending
+// with an erasure's. They outlive it, so that a channel's retry cannot bring a turn back.
+func (u *User) Handled(erasure *Entry) []byte {
+	last := seen{Hashes: slices.Clone(u.Seen.Hashes), Oldest: u.Seen.Oldest}
+	if hash := commandHash(erasure.Command.ID, erasure.Sender.Kind); !last.has(hash) {
+		last.add(hash)
+	}
+	return slices.Concat(last.Hashes[8*last.Oldest:], last.Hashes[:8*last.Oldest])
+}
+
+// Ignoring makes a new user take the commands of [User.Handled] for repeats.
+func (u *User) Ignoring(handled []byte) *User {
+	u.Seen = seen{Hashes: slices.Clone(handled)}
+	return u
 }

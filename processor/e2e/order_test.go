@@ -64,10 +64,19 @@ func TestBadInputIsRejectedOnceAndThePartitionGoesOn(t *testing.T) {
 	token := s.userToken("ayu")
 	unescaped := command("ayu", token, turn("x", "hi"))
 	unescaped.Subject = "turnfold.in.auth0|7"
+	withStatus := func(status string) *nats.Msg {
+		m := command("ayu", token, "")
+		m.Header.Set("Status", status)
+		return m
+	}
 	for _, bad := range []struct {
 		m    *nats.Msg
 		code events.Code
 	}{
+		{withStatus("100"), events.CodeInvalid},
+		{withStatus("404"), events.CodeInvalid},
+		{withStatus("409"), events.CodeInvalid},
+		{withStatus("503"), events.CodeInvalid},
 		{command("ayu", token, "not json"), events.CodeInvalid},
 		{command("ayu", token, ""), events.CodeInvalid},
 		{command("ayu", token, `{"type":"dance","id":"x"}`), events.CodeInvalid},

@@ -125,6 +125,7 @@ func TestAnErasureDestroysOneUserAndTouchesNoOther(t *testing.T) {
 
 	s.restart()
 	s.send("*", `{"type":"erase","id":"e1"}`)
+	s.say("*", "m1", "my locker is LCK-4471")
 	s.answer("*", "a1", "m1", "LCK-4471 it is")
 	s.expect("rejected superseded")
 	s.say("*", "m2", "which locker is mine?")

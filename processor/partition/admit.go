@@ -16,11 +16,18 @@ import (
 	"github.com/turnfold/turnfold/processor/keyring"
 	"github.com/turnfold/turnfold/processor/store"
 	"github.com/turnfold/turnfold/processor/timers"
+	"github.com/turnfold/turnfold/processor/users"
 	"github.com/turnfold/turnfold/state"
 )
 
 // traceparent is the W3C form. Anything else in that header is dropped, not copied.
 var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
+
+// The rate limit counts what keeps other users waiting as several commands.
+const (
+	bytesPerCommand = 32 << 10
+	erasureCost     = 20
+)
 
 // arrival is an inbox message that has been decoded, authenticated and authorized.
 type arrival struct {
@@ -107,7 +114,8 @@ func userOf(token string) (string, *events.Rejection) {
 
 // limit applies the user's rate limit, on the broker's clock so that a backlog
 // refuses nobody. Workers, tool runners and operators are never limited.
-func (p *Partition) limit(s *slot, in *state.Input) *events.Rejection {
+func (p *Partition) limit(s *slot, a *arrival) *events.Rejection {
+	in := &a.input
 	if in.Sender.Kind != identity.User && in.Sender.Kind != identity.Channel {
 		return nil
 	}
@@ -115,7 +123,11 @@ func (p *Partition) limit(s *slot, in *state.Input) *events.Rejection {
 	if s.limiter == nil {
 		s.limiter = rate.NewLimiter(rate.Limit(limits.TurnsPerMinute)/60, limits.Burst)
 	}
-	if s.limiter.AllowN(in.Time, 1) {
+	cost := 1 + len(a.message.Data)/bytesPerCommand
+	if in.Command.Type == events.CommandErase {
+		cost = erasureCost
+	}
+	if s.limiter.AllowN(in.Time, min(cost, limits.Burst)) {
 		return nil
 	}
 	return events.Reject(events.CodeRateLimited, "this user sent more than %v commands a minute; wait, then send it again", limits.TurnsPerMinute)
@@ -128,7 +140,9 @@ func (p *Partition) embedRemotely(ctx context.Context, arrivals []arrival) {
 	var inputs []*state.Input
 	for i := range arrivals {
 		if a := &arrivals[i]; a.tick == nil && !a.undecided && a.input.Rejection == nil {
-			if text := p.Rulebook.Current.TextToEmbed(&a.input.Command); text != "" {
+			var text string
+			_ = users.Safely(func() { text = p.Rulebook.Current.TextToEmbed(&a.input.Command) }) // the fold meets it again
+			if text != "" {
 				texts, inputs = append(texts, text), append(inputs, &a.input)
 			}
 		}

@@ -79,7 +79,7 @@ func (c *commit) addEffect(s *slot, entry *state.Entry, outputs []state.Output, 
 		c.eventsBytes += len(output.JSON)
 	}
 	if entry.Erases() {
-		c.erasure = newErasure(s, entry, len(outputs))
+		c.erasure = &erasure{s, entry}
 	}
 }
 

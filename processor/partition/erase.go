@@ -4,29 +4,14 @@ import (
 	"context"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/turnfold/turnfold/processor/users"
 	"github.com/turnfold/turnfold/state"
 )
 
-// repeatWindow is for how many later events a retried erasure is still a repeat.
-const repeatWindow = 1000
-
 // erasure is a committed request to destroy a user.
 type erasure struct {
-	slot      *slot
-	userID    string
-	tombstone users.Secrets
-}
-
-func newErasure(s *slot, entry *state.Entry, events int) *erasure {
-	return &erasure{s, entry.UserID, users.Secrets{Seq: entry.Seq + uint64(events), Erasure: xxhash.Sum64String(entry.Command.ID)}}
-}
-
-// repeatsErasure stands in for the fold's memory of ids, which an erasure destroys.
-func repeatsErasure(s *slot, id string) bool {
-	return s.Secrets.Erasure == xxhash.Sum64String(id) && (s.State == nil || s.State.Seq() < s.Secrets.Seq+repeatWindow)
+	slot  *slot
+	entry *state.Entry
 }
 
 // erase removes a user's events, key and state. Every earlier event is published,
@@ -36,10 +21,14 @@ func (p *Partition) erase(ctx context.Context, e *erasure) error {
 	if err := p.saveCursor(ctx); err != nil {
 		return err
 	}
-	if err := p.Streams.Events.Purge(ctx, p.Settings.Namespace.OutFilter("", "", e.userID), p.cursor.LastWrite()); err != nil {
+	if err := p.Streams.Events.Purge(ctx, p.Settings.Namespace.OutFilter("", "", e.entry.UserID), p.cursor.LastWrite()); err != nil {
 		return err
 	}
-	return p.destroy(ctx, e.slot, e.tombstone)
+	user, err := e.slot.Begin(e.entry.UserID)
+	if err != nil { // unreadable data must not stand in the way
+		user = state.NewUser(e.entry.UserID, 0)
+	}
+	return p.destroy(ctx, e.slot, users.Secrets{Seq: e.entry.Seq + 1, Handled: user.Handled(e.entry)})
 }
 
 // forgetAt is when a user of whom nothing is left has also left the journal.

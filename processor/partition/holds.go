@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/turnfold/turnfold/processor/issuers"
 	"github.com/turnfold/turnfold/processor/journal"
 	"github.com/turnfold/turnfold/processor/keyring"
@@ -36,7 +38,9 @@ type holds struct {
 	bytes  int
 }
 
-func heldSize(m store.Message) int { return len(m.Data) + 1<<10 }
+func heldSize(m store.Message) int {
+	return (&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}).Size()
+}
 
 func (h *holds) add(user keyring.Ref, m store.Message) error {
 	if h.byUser[user] == nil {

@@ -73,7 +73,7 @@ func (p *Partition) take(ctx context.Context, a *arrival) error {
 	p.Metrics.Commands.Inc()
 	s := p.cache.slots[a.user]
 	if a.input.Rejection == nil {
-		a.input.Rejection = p.limit(s, &a.input)
+		a.input.Rejection = p.limit(s, a)
 	}
 	err := p.fold(ctx, s, a.userID, a.input)
 	if h != nil {
@@ -111,9 +111,6 @@ func (p *Partition) wake(ctx context.Context, a *arrival) error {
 func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.Input) error {
 	erases := in.Rejection == nil && in.Command.Type == events.CommandErase
 	if erases {
-		if repeatsErasure(s, in.Command.ID) {
-			return nil
-		}
 		// It gets a commit to itself: the entries before it still need the user's originals.
 		if err := p.commit(ctx); err != nil {
 			return err

@@ -73,7 +73,7 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(releaseTimeout, cancel) })()
 
-	filter, first, lag := p.subjects.Inbox+"*", p.Unfinished(), p.Metrics.Lag.WithLabelValues(p.label)
+	filter, first, lag := p.subjects.Inbox+">", p.Unfinished(), p.Metrics.Lag.WithLabelValues(p.label)
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return r.inbox.Follow(running, filter, first, func(m store.Message, behind uint64) error {

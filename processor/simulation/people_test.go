@@ -34,9 +34,8 @@ func (w *world) Verify(token string, _ time.Time) (*identity.Principal, error) {
 
 // person is a user, and the record of what the broker acknowledged for them.
 type person struct {
-	id   string
-	sent []events.Command
-	// repeatable are the messages since the last erasure.
+	id         string
+	sent       []events.Command
 	repeatable []store.Message
 }
 
@@ -59,7 +58,6 @@ func (p *person) act(w *world) {
 	case roll < 80:
 		p.send(w, p.id, events.Command{Type: "nonsense", ID: id})
 	case roll < 83:
-		p.repeatable = nil
 		p.send(w, p.id, events.Command{Type: events.CommandErase, ID: id})
 	case len(p.repeatable) > 0:
 		_, _ = w.store(w.inbox, store.Guard{}, p.repeatable[w.rng.IntN(len(p.repeatable))])

@@ -2,49 +2,111 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
-	followBuffer    = 4 << 20
+	// followBytes bounds one pull, so no message of a followed stream may come near it.
+	followBytes     = 4 << 20
 	followHeartbeat = time.Second
+	pullExpiry      = 30 * time.Second
+	// controlMessages is room beside a page for heartbeats and its closing status.
+	controlMessages = 64
 )
 
 // Follow delivers the messages on filter in order, from sequence from, as they are
 // stored, each with the number still behind it. It returns when ctx ends, deliver
 // fails, or the broker cannot resume the delivery.
+//
+// It pulls by hand because nats.go takes a stored message with no body and a Status
+// header for the server's own, and never gets past it. Any user can publish one.
 func (s *JetStream) Follow(ctx context.Context, filter string, from uint64, deliver func(m Message, behind uint64) error) error {
-	opening, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	consumer, err := s.stream.OrderedConsumer(opening, jetstream.OrderedConsumerConfig{
-		FilterSubjects:    []string{filter},
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       max(from, 1),
-		InactiveThreshold: 30 * time.Second,
-		MaxResetAttempts:  1,
-	})
-	if err != nil {
-		return s.failed("follow", err)
-	}
-	msgs, err := consumer.Messages(jetstream.PullMaxBytes(followBuffer), jetstream.PullHeartbeat(followHeartbeat))
-	if err != nil {
-		return s.failed("follow", err)
-	}
-	defer msgs.Stop()
-	defer context.AfterFunc(ctx, msgs.Stop)()
+	f := follower{JetStream: s, next: max(from, 1), deliver: deliver}
 	for {
-		m, err := msgs.Next()
-		if err != nil {
-			return s.failed("follow", err)
-		}
-		meta, err := m.Metadata()
-		if err != nil {
-			return s.failed("follow", err)
-		}
-		if err := deliver(Message{m.Subject(), m.Headers(), m.Data(), meta.Sequence.Stream, meta.Timestamp}, meta.NumPending); err != nil {
+		if err := f.consume(ctx, filter); err != nil {
 			return err
 		}
 	}
+}
+
+type follower struct {
+	*JetStream
+	deliver func(m Message, behind uint64) error
+	// next is a stream sequence; delivered counts for the current consumer.
+	next, delivered uint64
+}
+
+// consume reads through one consumer, and returns nil if another must take its place.
+func (f *follower) consume(ctx context.Context, filter string) error {
+	opening, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	consumer, err := f.stream.CreateConsumer(opening, jetstream.ConsumerConfig{
+		FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: f.next,
+		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: pullExpiry,
+	})
+	if err != nil {
+		return f.failed("follow", err)
+	}
+	target := f.name + "." + consumer.CachedInfo().Name
+	defer func() { _ = f.conn.Publish(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+target, nil) }()
+	answers := make(chan *nats.Msg, pageMessages+controlMessages)
+	sub, err := f.conn.ChanSubscribe(f.conn.NewInbox(), answers)
+	if err != nil {
+		return f.failed("follow", err)
+	}
+	defer func() { _ = sub.Unsubscribe() }()
+	pull, err := json.Marshal(map[string]int64{
+		"batch": pageMessages, "max_bytes": followBytes, "expires": int64(pullExpiry), "idle_heartbeat": int64(followHeartbeat),
+	})
+	f.delivered = 0
+	for intact := true; intact && err == nil; {
+		if err = f.failed("follow", f.conn.PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.MSG.NEXT."+target, sub.Subject, pull)); err == nil {
+			intact, err = f.receive(ctx, answers)
+		}
+	}
+	return err
+}
+
+// receive delivers the answer to one pull, and reports whether the consumer can go on.
+func (f *follower) receive(ctx context.Context, answers <-chan *nats.Msg) (intact bool, err error) {
+	check := time.NewTicker(2 * followHeartbeat)
+	defer check.Stop()
+	for left, heard := pageMessages, false; left > 0; {
+		var m *nats.Msg
+		select {
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-check.C:
+			if !heard && len(answers) == 0 {
+				return false, nil
+			}
+			heard = false
+			continue
+		case m = <-answers:
+			heard = true
+		}
+		if !strings.HasPrefix(m.Reply, "$JS.ACK.") {
+			switch status, description := m.Header.Get("Status"), m.Header.Get("Description"); {
+			case description == "Batch Completed": // of the pull before
+			case status == "100" && number(m.Header, "Nats-Last-Consumer") == f.delivered:
+			default: // the pull expired or was full; anything else is a loss
+				return status == "408" || strings.Contains(description, "MaxBytes"), nil
+			}
+			continue
+		}
+		meta, err := m.Metadata()
+		if f.delivered++; err != nil || meta.Sequence.Consumer != f.delivered {
+			return false, f.failed("follow", err)
+		}
+		if err := f.deliver(Message{m.Subject, m.Header, m.Data, meta.Sequence.Stream, meta.Timestamp}, meta.NumPending); err != nil {
+			return false, err
+		}
+		f.next, left = meta.Sequence.Stream+1, left-1
+	}
+	return true, nil
 }

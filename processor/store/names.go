@@ -6,9 +6,6 @@ import (
 	"github.com/turnfold/turnfold/events"
 )
 
-// tickToken ends the inbox subject of timer ticks. No user id is escaped like it.
-const tickToken = "=tick"
-
 // Names are the private subjects of a namespace.
 type Names struct{ Namespace events.Namespace }
 
@@ -39,7 +36,7 @@ func (n Names) subjects(partition string) Subjects {
 	own := func(kind string) string { return n.Namespace.String() + "." + kind + "." + partition }
 	return Subjects{
 		Inbox:        own("part") + ".",
-		Tick:         own("part") + "." + tickToken,
+		Tick:         own("part") + ".timer.tick", // two tokens, so no user id leads here
 		Journal:      own("journal"),
 		Cursor:       own("cursor"),
 		Secrets:      n.bucket("SECRETS") + partition + ".",

@@ -155,7 +155,7 @@ func (p *Provisioner) bucket(suffix string) jetstream.StreamConfig {
 func (p *Provisioner) inbox(ctx context.Context, meta *JetStream) (*JetStream, error) {
 	ns := p.names.Namespace.String()
 	config := p.stream("IN", ns+".in.*", p.names.AnyPartition().Tick)
-	config.DiscardNewPerSubject, config.Duplicates = true, 0
+	config.DiscardNewPerSubject, config.Duplicates, config.MaxMsgSize = true, 0, followBytes/2
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{
 		Source:      ns + ".in.*",
 		Destination: p.names.subjects(fmt.Sprintf("{{partition(%d,1)}}", p.settings.Processor.Partitions)).Inbox + "{{wildcard(1)}}",

@@ -114,7 +114,7 @@ func (s *JetStream) freshPage(ctx context.Context, get directGet, isFresh func(p
 		if err != nil || isFresh(got) {
 			return got, s.failed("read", err)
 		}
-		time.Sleep(stalePause)
+		time.Sleep(stalePause) // the next page notices if ctx has ended
 	}
 	return page{}, s.failed("read", errStale)
 }
@@ -127,7 +127,8 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	sub, err := s.conn.SubscribeSync(s.conn.NewInbox())
+	answers := make(chan *nats.Msg, pageMessages+controlMessages)
+	sub, err := s.conn.ChanSubscribe(s.conn.NewInbox(), answers)
 	if err != nil {
 		return page{}, err
 	}
@@ -138,11 +139,19 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 	var got page
 	var previous uint64
 	for {
-		m, err := sub.NextMsgWithContext(ctx)
-		if err != nil {
-			return page{}, err
+		var m *nats.Msg
+		select {
+		case m = <-answers:
+		case <-ctx.Done():
+			return page{}, ctx.Err()
 		}
 		status := m.Header.Get("Status")
+		if m.Header.Get(jetstream.SequenceHeader) != "" { // a stored message's status is its publisher's
+			status = ""
+		}
+		if status == "503" {
+			return page{}, nats.ErrNoResponders
+		}
 		if status == "404" && m.Header.Get("Description") == "No Results" || status == "404" && get.Last == nil && previous == 0 {
 			return page{}, nil
 		}

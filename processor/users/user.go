@@ -26,8 +26,8 @@ type Secrets struct {
 	Originals []byte `cbor:"4,keyasint,omitempty"`
 	// Seq is that of the last event before this generation.
 	Seq uint64 `cbor:"5,keyasint,omitempty"`
-	// Erasure is a hash of the id of the command that ended the last generation.
-	Erasure uint64 `cbor:"6,keyasint,omitempty"`
+	// Handled are hashes of the ids of the last commands before this generation.
+	Handled []byte `cbor:"6,keyasint,omitempty"`
 	// Aside stops the user until an operator rebuilds or erases them.
 	Aside bool `cbor:"7,keyasint,omitempty"`
 	// Born is the partition's last journal message before the key was made, or 0 if no snapshot is owed.
@@ -64,7 +64,7 @@ func (u *User) Begin(id string) (*state.User, error) {
 	if u.State != nil {
 		return u.State, nil
 	}
-	return u.adopt(state.NewUser(id, u.Secrets.Seq))
+	return u.adopt(state.NewUser(id, u.Secrets.Seq).Ignoring(u.Secrets.Handled))
 }
 
 func (u *User) adopt(loaded *state.User) (*state.User, error) {
