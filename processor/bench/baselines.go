@@ -129,7 +129,7 @@ func ceiling(size sizes) system {
 			if head.Seq, err = r.streams.Journal.Append(ctx, head, store.Message{Subject: head.Subject, Data: entries[:len(batch)*size.entry]}); err != nil {
 				return err
 			}
-			if err := cursor.Advance(ctx, store.Position{Commit: head.Seq}, batch...); err != nil {
+			if err := cursor.Put(ctx, batch...); err != nil {
 				return err
 			}
 		}

@@ -55,14 +55,14 @@ var binary = sync.OnceValue(func() string {
 	return path
 })
 
-// unfencedOverlay replaces the one condition under which a write names its guard.
+// unfencedOverlay makes writes name their guard only where instances agree on a key.
 func unfencedOverlay() string {
-	source := must(filepath.Abs("../store/jetstream.go"))
-	before, after, found := bytes.Cut(must(os.ReadFile(source)), []byte(`i == 0 && guard.Subject != ""`))
+	source := must(filepath.Abs("../store/write.go"))
+	before, after, found := bytes.Cut(must(os.ReadFile(source)), []byte(`w.guard.Subject != ""`))
 	if !found {
 		panic("the guard's condition has moved")
 	}
-	patched := write(buildDir, "jetstream.go", string(before)+`i == 0 && len(guard.Subject) > 17 && guard.Subject[:17] == "$KV.TURNFOLD_META"`+string(after))
+	patched := write(buildDir, "write.go", string(before)+`w.guard.Subject != "" && s.name == "KV_TURNFOLD_META"`+string(after))
 	return write(buildDir, "overlay.json", fmt.Sprintf(`{"Replace":{%q:%q}}`, source, patched))
 }
 

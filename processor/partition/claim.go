@@ -30,9 +30,6 @@ func Claim(ctx context.Context, env *Env, index int, inboxEnd func(context.Conte
 		return nil, err
 	}
 	p.wroteCursor, p.wroteCheckpoint = p.Now(), p.Now()
-	if err := p.findPublished(ctx); err != nil {
-		return nil, err
-	}
 	return p, p.refoldTail(ctx)
 }
 
@@ -79,10 +76,13 @@ func (p *Partition) refoldTail(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.findPublished(ctx, lastSeq, last.effects); err != nil {
+		return err
+	}
 	if err := p.finish(ctx, lastSeq, &last); err != nil {
 		return err
 	}
-	p.folded = p.head
+	p.folded, p.published = p.head, store.Position{Commit: p.head}
 	for place := p.cache.unsaved.Front(); place != nil; place = place.Next() {
 		p.dropClosedOriginals(place.Value.(*slot))
 	}

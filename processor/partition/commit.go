@@ -13,8 +13,6 @@ import (
 const (
 	// maxCommitBytes leaves room under the broker's 1 MiB for the holds and headers.
 	maxCommitBytes = 1<<20 - maxHeldUsers*holdOverhead - 8<<10
-	// maxBatchBytes bounds one atomic write, and so the events that wait for a commit.
-	maxBatchBytes = 8 << 20
 	// sealOverhead is AES-GCM's nonce and tag.
 	sealOverhead = 28
 )
@@ -46,7 +44,7 @@ func (p *Partition) record(ctx context.Context, s *slot, out *state.Outcome, arr
 	entry := out.Entry
 	p.entryBuffer = entry.Append(p.entryBuffer[:0])
 	size := len(p.entryBuffer) + sealOverhead + journal.RecordOverhead
-	if p.open.bytes+size > maxCommitBytes || p.open.eventsBytes > maxBatchBytes {
+	if p.open.bytes+size > maxCommitBytes || p.open.eventsBytes > store.BatchBytes {
 		// The state is ahead of the journal until the caller returns, which is safe
 		// because only Maintain takes snapshots.
 		if err := p.commit(ctx); err != nil {
@@ -181,32 +179,5 @@ func (p *Partition) saveSecrets(ctx context.Context) error {
 		s.secretsUnsaved = false
 	}
 	p.unsavedSecrets = nil
-	if len(msgs) < p.Streams.Secrets.BatchFrom() {
-		for _, m := range msgs {
-			if err := p.secrets.Put(ctx, m); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for len(msgs) > 0 {
-		n := batchLen(msgs)
-		if err := p.secrets.Advance(ctx, store.Position{}, msgs[:n]...); err != nil {
-			return err
-		}
-		msgs = msgs[n:]
-	}
-	return nil
-}
-
-// batchLen returns how many of msgs fit in one atomic write beside a fence's mark.
-func batchLen(msgs []store.Message) int {
-	bytes := 0
-	for i, m := range msgs {
-		if i == store.MaxBatch-1 || bytes > maxBatchBytes {
-			return i
-		}
-		bytes += len(m.Data)
-	}
-	return len(msgs)
+	return p.secrets.Put(ctx, msgs...)
 }

@@ -16,8 +16,7 @@ const (
 	// armAhead is how near a timer may come before it must be with the broker.
 	// Later ones go with the next snapshot, since a successor would arm them again.
 	armAhead = 3 * snapshotAge
-	// A cursor that is behind makes a successor search the output; one that is only
-	// old keeps the output from being trimmed.
+	// The output is not trimmed past a cursor, so even an idle one must move.
 	cursorBehindAge, cursorIdleAge = time.Second, 10 * time.Second
 	journalIdleAge                 = time.Hour
 )
@@ -147,7 +146,7 @@ func (p *Partition) addSnapshot(ctx context.Context, msgs []store.Message, s *sl
 		return nil, err
 	}
 	both := append(msgs, own...)
-	if len(msgs) > 0 && batchLen(both) < len(both) {
+	if len(msgs) > 0 && store.BatchLen(both) < len(both) {
 		if err := p.checkpoint(ctx, msgs); err != nil {
 			return nil, err
 		}

@@ -141,7 +141,7 @@ func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.I
 			return err
 		}
 	}
-	if s.Key == nil { // a stranger who was only refused leaves nothing behind
+	if s.Active == 0 { // one who was only refused or ignored leaves nothing behind
 		s.State = nil
 	}
 	p.schedule(s, in.Time)

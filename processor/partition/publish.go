@@ -3,6 +3,7 @@ package partition
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 
@@ -10,78 +11,64 @@ import (
 	"github.com/turnfold/turnfold/processor/store"
 )
 
-const (
-	// nextHeader is on an event that was published without moving the cursor. It
-	// holds the partition and the journal position that comes after the event.
-	nextHeader = "Turnfold-Next"
-	nextFormat = "%s %d %d %d"
-)
+// nextHeader is on each event. It holds the partition and the journal position that
+// comes after the event, since the cursor moves only about once a second.
+const nextHeader = "Turnfold-Next"
 
-// publish sends those events of a commit that the output does not have yet.
-func (p *Partition) publish(ctx context.Context, commit uint64, effects []effect) error {
-	msgs := make([]store.Message, 0, len(effects))
-	nexts := make([]store.Position, 0, len(effects))
+// unpublished returns those events of a commit that the output is not known to have,
+// and the position after the last.
+func (p *Partition) unpublished(commit uint64, effects []effect) (msgs []store.Message, next store.Position) {
+	msgs, next = make([]store.Message, 0, len(effects)), p.published
+	prefix := p.label + " " + strconv.FormatUint(commit, 10) + " "
 	for entry, e := range effects {
 		for event, output := range e.events {
 			if (store.Position{Commit: commit, Entry: entry, Event: event}).Before(p.published) {
 				continue
 			}
-			m := store.Message{Subject: p.Settings.Namespace.Out(output.Type, output.Route, e.userID), Data: output.JSON}
+			next = store.Position{Commit: commit, Entry: entry, Event: event + 1}
+			header := nats.Header{nextHeader: {prefix + strconv.Itoa(next.Entry) + " " + strconv.Itoa(next.Event)}}
 			if e.trace != "" {
-				m.Header = nats.Header{events.TraceHeader: {e.trace}}
+				header.Set(events.TraceHeader, e.trace)
 			}
-			msgs, nexts = append(msgs, m), append(nexts, store.Position{Commit: commit, Entry: entry, Event: event + 1})
+			msgs = append(msgs, store.Message{Subject: p.Settings.Namespace.Out(output.Type, output.Route, e.userID), Header: header, Data: output.JSON})
 		}
 	}
-	from := p.published
-	for singly := len(msgs) < p.Streams.Events.BatchFrom(); len(msgs) > 0; {
-		n := 1
-		var err error
-		if singly {
-			err = p.cursor.Put(ctx, p.withNext(msgs[0], nexts[0]))
-		} else {
-			n, p.wroteCursor = batchLen(msgs), p.Now()
-			err = p.cursor.Advance(ctx, nexts[n-1], msgs[:n]...)
-		}
-		if err != nil {
-			return err
-		}
-		p.published, msgs, nexts = nexts[n-1], msgs[n:], nexts[n:]
+	return msgs, next
+}
+
+func (p *Partition) publish(ctx context.Context, commit uint64, effects []effect) error {
+	msgs, next := p.unpublished(commit, effects)
+	if err := p.cursor.Put(ctx, msgs...); err != nil {
+		return err
 	}
 	for entry, e := range effects {
-		if !(store.Position{Commit: commit, Entry: entry}).Before(from) {
+		if !(store.Position{Commit: commit, Entry: entry}).Before(p.published) {
 			p.observe(e)
 		}
 	}
+	p.published = next
 	return nil
 }
 
-func (p *Partition) withNext(m store.Message, next store.Position) store.Message {
-	if m.Header == nil {
-		m.Header = nats.Header{}
+// findPublished learns how far the last owner got with the last commit: the last event
+// that it stored is still the last on its subject. The cursor must be claimed already,
+// so that nothing more can appear.
+func (p *Partition) findPublished(ctx context.Context, commit uint64, effects []effect) error {
+	p.published = p.cursor.Mark().Next
+	msgs, _ := p.unpublished(commit, effects)
+	subjects := make([]string, len(msgs))
+	for i, m := range msgs {
+		subjects[i] = m.Subject
 	}
-	m.Header.Set(nextHeader, fmt.Sprintf(nextFormat, p.label, next.Commit, next.Entry, next.Event))
-	return m
-}
-
-// findPublished looks for what the last owner published beyond its cursor. The
-// cursor must be claimed already, so that nothing more can appear.
-func (p *Partition) findPublished(ctx context.Context) error {
-	mark := p.cursor.Mark()
-	if p.published = mark.Next; mark.Since == 0 {
-		return nil
-	}
-	return p.Streams.Events.Scan(ctx, ">", mark.Since+1, p.cursor.LastWrite(), func(m store.Message) error {
-		var label string
+	found, err := p.Streams.Events.Fetch(ctx, p.cursor.Fresh(), subjects...)
+	for _, m := range found {
 		var next store.Position
-		if value := m.Header.Get(nextHeader); value != "" {
-			_, err := fmt.Sscanf(value, nextFormat, &label, &next.Commit, &next.Entry, &next.Event)
-			if err == nil && label == p.label && p.published.Before(next) {
-				p.published = next
-			}
+		_, err := fmt.Sscanf(m.Header.Get(nextHeader), p.label+" %d %d %d", &next.Commit, &next.Entry, &next.Event)
+		if err == nil && p.published.Before(next) {
+			p.published = next
 		}
-		return nil
-	})
+	}
+	return err
 }
 
 func (p *Partition) saveCursor(ctx context.Context) error {

@@ -96,6 +96,16 @@ func (l link) Append(_ context.Context, guard store.Guard, msgs ...store.Message
 	return seq, err
 }
 
+func (l link) AppendEach(ctx context.Context, guard store.Guard, msgs ...store.Message) (seq uint64, err error) {
+	if l.rng.IntN(2) == 0 {
+		return l.Append(ctx, guard, msgs...)
+	}
+	for i := 0; i < len(msgs) && err == nil; i++ {
+		seq, err = l.Append(ctx, guard, msgs[i])
+	}
+	return seq, err
+}
+
 func (l link) Fetch(_ context.Context, fresh store.Guard, subjects ...string) (map[string]store.Message, error) {
 	found := map[string]store.Message{}
 	if len(subjects) == 0 {
@@ -135,5 +145,3 @@ func (l link) Purge(_ context.Context, filter string, before uint64) error {
 		return nil
 	})
 }
-
-func (l link) BatchFrom() int { return l.batchFrom }

@@ -64,7 +64,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	config.Conversation.TopicSwitch.Detection = "off"
 	w := &world{
 		t: t, rng: rng, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), subjects: store.Names{}.Partition(0),
-		faultRate: 0.02 + 0.13*rng.Float64(), batchFrom: []int{2, 10}[rng.IntN(2)],
+		faultRate: 0.02 + 0.13*rng.Float64(),
 	}
 	for i := range 2 + rng.IntN(5) {
 		w.people = append(w.people, &person{id: fmt.Sprint("user", i)})

@@ -26,7 +26,6 @@ type world struct {
 
 	fenced, faulty, issuerDown bool
 	faultRate                  float64
-	batchFrom                  int
 
 	instances []*instance
 	inFlight  []func() error

@@ -31,7 +31,7 @@ type Mark struct {
 	Epoch uint64 `json:"epoch"`
 	// Next is the first position whose effects this stream may still lack.
 	Next Position `json:"next"`
-	// Since is the sequence after which single writes may have gone beyond Next.
+	// Since is the sequence after which a Put may have gone beyond Next.
 	// It is stored only by a claim; otherwise it is the mark's own sequence.
 	Since uint64 `json:"since,omitzero"`
 }
@@ -93,9 +93,14 @@ func (f *Fence) Advance(ctx context.Context, next Position, msgs ...Message) err
 	return f.write(ctx, Mark{Version: markVersion, Epoch: f.mark.Epoch, Next: next}, msgs)
 }
 
-// Put stores one message and leaves the mark where it is.
-func (f *Fence) Put(ctx context.Context, m Message) (err error) {
-	f.lastWrite, err = f.stream.Append(ctx, f.guard, m)
+// Put stores any number of messages in order, and leaves the mark where it is.
+// After an error, the first ones may be stored.
+func (f *Fence) Put(ctx context.Context, msgs ...Message) (err error) {
+	for len(msgs) > 0 && err == nil {
+		n := BatchLen(msgs)
+		f.lastWrite, err = f.stream.AppendEach(ctx, f.guard, msgs[:n]...)
+		msgs = msgs[n:]
+	}
 	return err
 }
 

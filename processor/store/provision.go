@@ -39,8 +39,7 @@ type Streams struct {
 // On returns the same streams, read and written through another connection.
 func (s Streams) On(conn *nats.Conn) *Streams {
 	for _, stream := range []**JetStream{&s.Inbox, &s.Events, &s.Journal, &s.Timers, &s.Meta, &s.Secrets, &s.Sessions} {
-		moved := **stream
-		moved.conn, *stream = conn, &moved
+		*stream = newJetStream(conn, (*stream).stream)
 	}
 	return &s
 }

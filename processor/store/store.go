@@ -13,8 +13,24 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// MaxBatch is how many messages one atomic write holds: NATS's default limit.
-const MaxBatch = 1000
+const (
+	// MaxBatch is how many messages one write holds: NATS's default limit.
+	MaxBatch = 1000
+	// BatchBytes is where a write is cut, well under what a stream will queue.
+	BatchBytes = 8 << 20
+)
+
+// BatchLen returns how many of msgs fit in one write beside a fence's mark.
+func BatchLen(msgs []Message) int {
+	bytes := 0
+	for i, m := range msgs {
+		if i == MaxBatch-1 || bytes > BatchBytes {
+			return i
+		}
+		bytes += len(m.Data)
+	}
+	return len(msgs)
+}
 
 // ErrConflict means that a guarded subject was not at the expected sequence.
 var ErrConflict = errors.New("another instance wrote first")
@@ -40,6 +56,9 @@ type Stream interface {
 	// Append stores all of msgs or none, provided that guard holds, and returns
 	// the last one's sequence. The zero Guard always holds.
 	Append(ctx context.Context, guard Guard, msgs ...Message) (uint64, error)
+	// AppendEach is Append for up to MaxBatch messages that need no atomicity, which
+	// makes a few of them cheaper: after an error, the first ones may be stored.
+	AppendEach(ctx context.Context, guard Guard, msgs ...Message) (uint64, error)
 	// Fetch returns the last message of each subject that has one. It reads from
 	// a replica that has reached fresh; with the zero Guard it may be stale.
 	Fetch(ctx context.Context, fresh Guard, subjects ...string) (map[string]Message, error)
@@ -48,9 +67,6 @@ type Stream interface {
 	Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error
 	// Purge removes the messages on filter ("" for all) below sequence before.
 	Purge(ctx context.Context, filter string, before uint64) error
-	// BatchFrom is the number of messages from which one atomic write is cheaper
-	// than a write for each.
-	BatchFrom() int
 }
 
 // Last returns a subject's last message, possibly stale, or the zero Message.
