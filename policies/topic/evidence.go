@@ -7,15 +7,12 @@ import (
 )
 
 // MeasureCount is how many measures the network sees.
-const MeasureCount = 28
+const MeasureCount = 44
 
-// Evidence is all that the network knows of a turn, apart from the manner of the two turns before it.
+// Evidence is what the network knows of a turn, apart from the wording of it and of the two before.
 type Evidence struct {
-	Measures [MeasureCount]float64 // each between -2 and 2
-	// Vector and Centre are the turn's and the topic's. They are nil under another model than the
-	// built-in one, whose directions mean nothing to the network.
-	Vector, Centre embedding.Vector
-	Candidate      int // the parked topic that fits best, or 0
+	Measures  [MeasureCount]float64 // each between -2 and 2; what depends on the embedder comes first
+	Candidate int                   // the parked topic that fits best, or 0
 }
 
 // Examine returns the evidence and the cues of a turn, so that the network is fitted on exactly what
@@ -28,51 +25,63 @@ func (t *Tracker) Examine(turn Turn, assistant bool) (evidence Evidence, cues []
 
 // match is how well a turn fits one topic.
 type match struct {
-	similarity, share, shared, identifier float64
+	fieldMatch
+	similarity, share, identifier float64
+	shared                        int32 // the weight of the keywords in common; for a parked topic, of those that the current one lacks
 }
 
-func (s *Subject) match(vector embedding.Vector, r *reading) match {
-	shared := s.Keywords.shared(r)
+func (s *Subject) match(vector embedding.Vector, fields *Fields, r *reading, except *Keywords) match {
+	shared := s.Keywords.shared(r, except)
 	return match{
+		fieldMatch: s.Fields.match(fields),
 		similarity: embedding.Similarity(vector, s.Centre),
 		share:      float64(shared) / float64(r.substance+10),
-		shared:     amount(shared, 100),
 		identifier: flag(s.Identifiers.shares(r)),
+		shared:     shared,
 	}
 }
 
-func (m match) strength() float64 { return m.similarity + float64(0.4*m.share) + m.identifier }
+func (m match) strength() float64 {
+	return m.similarity + float64(0.4*m.share) + float64(0.4*m.common) + m.identifier
+}
 
 func (t *Tracker) weigh(turn Turn, r *reading) (e Evidence) {
-	vector := narrow(turn.Vector)
-	if turn.Model == embedding.Builtin().Model() {
-		e.Vector, e.Centre = vector, t.Active.Centre
-	}
+	vector, fields := narrow(turn.Vector), fieldsOf(turn)
 	var parked match
-	best, second, latest := -1.0, 0.0, false
+	parkedFields := new(Fields)
+	best, runnerUp, latest := -1.0, 0.0, false
 	for i := range t.Earlier {
-		m := t.Earlier[i].match(vector, r)
+		subject := &t.Earlier[i]
+		m := subject.match(vector, &fields, r, &t.Active.Keywords)
 		// With little else to go on, "as I was saying" means the latest topic.
 		strength := m.strength() + float64(0.02*float64(i+1-len(t.Earlier)))
-		second = max(second, min(best, strength))
+		runnerUp = max(runnerUp, min(best, strength))
 		if strength > best {
-			best, parked, e.Candidate, latest = strength, m, t.Earlier[i].ID, i == len(t.Earlier)-1
+			best, parked, parkedFields, e.Candidate, latest = strength, m, &subject.Fields, subject.ID, i == len(t.Earlier)-1
 		}
 	}
-	active := t.Active.match(vector, r)
+	active, activeFields := t.Active.match(vector, &fields, r, new(Keywords)), &t.Active.Fields
+	first, second := fields.strongest()
+	chief, _ := activeFields.strongest()
 	e.Measures = [...]float64{
-		2 * active.similarity, active.share, active.shared, active.identifier,
-		2 * embedding.Similarity(vector, t.Asked.Vector),
-		2 * embedding.Similarity(vector, t.Answered.Vector),
-		2 * parked.similarity, parked.share, parked.shared, parked.identifier,
-		flag(e.Candidate != 0), flag(latest), min(2, second),
-		max(-2, min(2, parked.strength()-active.strength())),
-		amount(int32(r.words), 12), amount(r.substance, 150),
-		amount(r.substance-t.Active.Keywords.shared(r), 150),
-		flag(r.question), flag(r.pointsBack), flag(r.numbers > 0), flag(r.identifiers[0] != 0),
-		flag(t.Active.Turns <= 1), flag(t.Active.Turns == 2), amount(min(t.Active.Mass, 400), 300),
-		flag(t.Answered.Question), flag(t.Answered.Words == 0),
-		amount(int32(min(t.Answered.Words, 20)), 12), amount(int32(min(t.Asked.Words, 20)), 12),
+		2 * active.similarity, 2 * parked.similarity,
+		2 * embedding.Similarity(vector, t.Asked.Vector), 2 * embedding.Similarity(vector, t.Answered.Vector),
+		flag(turn.Model != embedding.Builtin().Model()),
+
+		active.share, amount(active.shared, 100), active.identifier, 2 * active.common, 2 * active.novelty,
+		parked.share, amount(parked.shared, 100), parked.identifier, 2 * parked.common, 2 * parked.novelty,
+		flag(e.Candidate != 0), flag(latest), min(2, runnerUp), max(-2, min(2, parked.strength()-active.strength())),
+
+		fields.measure(first), activeFields.measure(first), parkedFields.measure(first),
+		fields.measure(second), activeFields.measure(second), parkedFields.measure(second),
+		fields.measure(chief), activeFields.measure(chief),
+
+		amount(int32(r.words), 12), amount(r.substance, 150), amount(r.substance-active.shared, 150),
+		flag(r.keyCount == 0), flag(r.keyCount == 1), flag(r.question), flag(r.pointsBack), flag(r.numbers > 0),
+		flag(r.identifiers[0] != 0), flag(active.shared > 0), flag(parked.shared > 0),
+
+		flag(t.Active.Turns <= 1), flag(t.Active.Turns == 2), amount(min(t.Active.Turns, 5), 4),
+		flag(t.Opening()), flag(t.Answered.Question), flag(t.Answered.Manner == Manner{}),
 	}
 	return e
 }

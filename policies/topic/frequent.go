@@ -66,7 +66,7 @@ func (f *Frequent) Observe(turn Turn) {
 }
 
 // Labels names the matters that the user has raised at least twice, most frequent first. A label is
-// one or two words of the built-in vocabulary, so it can carry no instruction, number or code.
+// one or two words of the built-in vocabulary, so it carries no sentence, number or code into a prompt.
 func (f *Frequent) Labels() (labels []string) {
 	ranked := slices.Clone(f.Interests)
 	slices.SortStableFunc(ranked, func(a, b Interest) int { return b.Count - a.Count })
@@ -96,7 +96,7 @@ func topicWords(text string) (words []string, keys senses) {
 			continue
 		}
 		sense, rarity := word.Sense()
-		if sense < embedding.Senses && !isCue(sense) && !keys.has(sense) {
+		if sense < embedding.Senses && !isCue(sense) && !weekdays.has(sense) && !keys.has(sense) {
 			keys, found = append(keys, sense), append(found, candidate{word.Start, word.End, rarity})
 		}
 	}

@@ -6,22 +6,17 @@ import (
 	"math"
 
 	"github.com/tphakala/simd/i16"
-	"github.com/tphakala/simd/i8"
-
-	"github.com/turnfold/turnfold/policies/embedding"
 )
 
-// The shape and the fixed-point scales, which train/detector.py shares.
+// The shape and the fixed-point scales, which detector.py shares.
 const (
 	mannerWidth = 16
-	gistWidth   = 24
-	inputWidth  = 128 // three manners, the gist and its product with the topic's, the measures, a bias, padding
+	inputWidth  = 96 // three manners, the measures, a bias and padding
 	hiddenWidth = 64
 
 	inputOne  = 256
 	weightOne = 2048
 	cueOne    = 64
-	gistOne   = 64 * embedding.Unit
 )
 
 // networkFile is written by policies/embedding/train/detector.py: four bytes that name the built-in
@@ -32,7 +27,6 @@ var networkFile []byte
 
 type weights struct {
 	Embedder [4]byte
-	Gist     [gistWidth][embedding.Dimensions]int8
 	Hidden   [hiddenWidth][inputWidth]int16
 	Output   [2][hiddenWidth + 1]int16 // opens, returns
 }
@@ -81,10 +75,6 @@ func (t *Tracker) predict(e *Evidence, r *reading) (opens, returns float64) {
 			input = append(input, (int16(value)-128)*inputOne/127)
 		}
 	}
-	for i := range network.Gist {
-		turn, topic := gist(i, e.Vector), gist(i, e.Centre)
-		input = append(input, int16(turn), int16(turn*topic/inputOne))
-	}
 	for _, measure := range e.Measures {
 		input = append(input, int16(measure*inputOne))
 	}
@@ -106,11 +96,6 @@ func (t *Tracker) predict(e *Evidence, r *reading) (opens, returns float64) {
 	}
 	total := 1 + opens + returns
 	return opens / total, returns / total
-}
-
-// gist projects a vector on one of the directions that tell topics apart, between -1 and 1.
-func gist(direction int, vector embedding.Vector) int32 {
-	return max(-inputOne, min(inputOne, i8.DotProduct(network.Gist[direction][:], vector)*inputOne/gistOne))
 }
 
 // exp stands in for math.Exp, whose last digits differ between CPUs.

@@ -3,6 +3,7 @@ package topic
 import (
 	"encoding/hex"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/turnfold/turnfold/policies/embedding"
@@ -32,5 +33,11 @@ func TestExp(t *testing.T) {
 		if got := exp(x); math.Abs(got/math.Exp(x)-1) > 0.01 {
 			t.Errorf("exp(%v) = %v", x, got)
 		}
+	}
+}
+
+func TestEveryFieldHasAPlace(t *testing.T) {
+	if len(fieldVectors) > maxFields || slices.ContainsFunc(fieldVectors, func(v []int8) bool { return v == nil }) {
+		t.Errorf("fields.txt has %d lines, or an empty one; at most %d fit", len(fieldVectors), maxFields)
 	}
 }

@@ -16,6 +16,7 @@ const (
 
 	maxKeywords    = 32
 	maxIdentifiers = 4
+	detailWeight   = 25  // of a small number or a weekday, which a return often repeats
 	headBytes      = 768 // of a longer turn, the start and the end say what it is about and what it asks
 	tailBytes      = 256
 )
@@ -25,6 +26,7 @@ const (
 	senseStart embedding.Key = 1<<32 + iota
 	senseKeyword
 	senseNumber
+	senseWeekday
 	senseIdentifier
 	sensePossessed // an Indonesian word in -nya
 	cueWord
@@ -42,6 +44,7 @@ var cueText string
 
 var (
 	pointers = sensesOf("it that this those them its")
+	weekdays = sensesOf("monday tuesday wednesday thursday friday saturday sunday")
 	cueWords = func() (set [embedding.Senses / 8]byte) {
 		for _, sense := range sensesOf(cueText) {
 			if sense < embedding.Senses {
@@ -112,6 +115,7 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 	}
 	if word.Letters == 0 {
 		r.numbers++
+		r.keep(word.Key, detailWeight)
 		return senseNumber
 	}
 	if word.Unspaced() { // about two characters to a word
@@ -120,14 +124,14 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 	}
 	sense, rarity := word.Sense()
 	shape := sense
-	if !isCue(sense) {
+	switch {
+	case isCue(sense):
+	case weekdays.has(sense):
+		shape = senseWeekday
+		r.keep(sense, detailWeight)
+	default:
 		shape = senseKeyword
-		if r.keyCount < maxKeywords {
-			weight := int32(max(40, min(rarity, 100)) - 30)
-			r.keywords[r.keyCount] = keyword{uint32(sense.Mixed()), weight}
-			r.keyCount++
-			r.substance += weight
-		}
+		r.keep(sense, int32(max(40, min(rarity, 100))-30))
 	}
 	if len(spelling) > 5 && strings.EqualFold(spelling[len(spelling)-3:], "nya") && (shape != sense || rarity > 40) {
 		r.pointsBack = true
@@ -135,6 +139,14 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 	}
 	r.pointsBack = r.pointsBack || r.words < maxEllipsisWords && pointers.has(sense)
 	return shape
+}
+
+func (r *reading) keep(sense embedding.Key, weight int32) {
+	if r.keyCount < maxKeywords {
+		r.keywords[r.keyCount] = keyword{uint32(sense.Mixed()), weight}
+		r.keyCount++
+		r.substance += weight
+	}
 }
 
 // cue adds a row of the cue table. Once the list is full, its second half keeps the latest cues.
@@ -177,10 +189,16 @@ func (k *Keywords) add(r *reading) {
 	}
 }
 
-// shared returns the weight of the turn's keywords that are in the filter.
-func (k *Keywords) shared(r *reading) (weight int32) {
+func (k *Keywords) has(word keyword) bool {
+	return k[word.hash>>3&63]>>(word.hash&7)&(k[word.hash>>12&63]>>(word.hash>>9&7))&1 != 0
+}
+
+// shared returns the weight of the turn's keywords that are in the filter and not in except.
+func (k *Keywords) shared(r *reading, except *Keywords) (weight int32) {
 	for _, word := range r.keywords[:r.keyCount] {
-		weight += word.weight * int32(k[word.hash>>3&63]>>(word.hash&7)&(k[word.hash>>12&63]>>(word.hash>>9&7))&1)
+		if k.has(word) && !except.has(word) {
+			weight += word.weight
+		}
 	}
 	return weight
 }

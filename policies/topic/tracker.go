@@ -2,7 +2,7 @@
 // one or returns to a parked one. It sees only the past, and gives the same answer on every CPU.
 //
 // A turn is read once (reading.go) and compared with what the Tracker holds (evidence.go). A small
-// fitted network (network.go) then weighs the similarities against cues of wording.
+// fitted network (network.go) then weighs similarities, shared words and fields against cues of wording.
 package topic
 
 import (
@@ -66,14 +66,14 @@ type Subject struct {
 	Centre      embedding.Vector `cbor:"4,keyasint,omitzero"`
 	Keywords    Keywords         `cbor:"5,keyasint,omitzero"`
 	Identifiers Identifiers      `cbor:"6,keyasint,omitzero"`
+	Fields      Fields           `cbor:"7,keyasint,omitzero"`
 }
 
 // Trace is what is remembered of one speaker's last turn.
 type Trace struct {
 	Vector   embedding.Vector `cbor:"1,keyasint,omitzero"`
 	Manner   Manner           `cbor:"2,keyasint,omitzero"`
-	Words    uint8            `cbor:"3,keyasint,omitzero"`
-	Question bool             `cbor:"4,keyasint,omitzero"`
+	Question bool             `cbor:"3,keyasint,omitzero"`
 }
 
 // Tracker follows the topics of one session. The zero value is ready to use. The fields are exported
@@ -197,11 +197,13 @@ func (t *Tracker) absorb(turn Turn, assistant bool) Trace {
 		mass = mass*2/3 + 1
 	}
 	t.Active.blend(vector, mass)
+	fields := fieldsOf(turn)
+	t.Active.Fields.touch(&fields)
 	t.Active.Keywords.add(&r)
 	for _, id := range r.identifiers {
 		t.Active.Identifiers.add(id)
 	}
-	return Trace{Vector: vector, Manner: mannerOf(r.cueList()), Words: uint8(min(r.words, 255)), Question: r.question}
+	return Trace{Vector: vector, Manner: mannerOf(r.cueList()), Question: r.question}
 }
 
 // blend moves the centre towards a vector. Vectors are shared, so it makes a new one.

@@ -152,7 +152,7 @@ func TestTrackerIsBoundedAndNeverReusesAnID(t *testing.T) {
 		tracker.User(turn("my order is late"), topic.Decision{ID: id})
 	}
 	tracker.User(turn("my order is late"), topic.Decision{ID: 47})
-	if got := tracker.Parked(); !slices.Equal(got, []int{44, 45, 46, 48, 49, 50}) || tracker.Size() > 3500 {
+	if got := tracker.Parked(); !slices.Equal(got, []int{44, 45, 46, 48, 49, 50}) || tracker.Size() > 4096 {
 		t.Errorf("parked %v in %d bytes", got, tracker.Size())
 	}
 	if d := tracker.Judge(weather, 1); d.ID != 51 {

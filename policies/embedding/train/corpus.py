@@ -66,6 +66,19 @@ def episodes() -> list[Episode]:
     return found
 
 
+def chats() -> list[list[Turn]]:
+    """A line is `a: turn | turn | b: turn | ...`, where a letter names the topic from there on."""
+    found = []
+    for _, line in lines("chats.txt"):
+        turns: list[Turn] = []
+        for i, text in enumerate(split(line)):
+            named = text[1:3] == ": "
+            topic = text[0] if named else turns[-1].topic
+            turns.append(Turn(i % 2 == 0, text[3:] if named else text, named and i > 0, topic))
+        found.append(turns)
+    return found
+
+
 def phrases() -> dict[str, list[str]]:
     """A line is `kind: phrase | phrase | ...`."""
     found: dict[str, list[str]] = {}
@@ -81,10 +94,23 @@ def pairs(name: str) -> list[tuple[list[str], str]]:
     return [(split(left, ","), right.strip()) for left, right in entries]
 
 
+def indonesian_words() -> set[str]:
+    return {word for spellings, _ in pairs("lexicon.txt") for word in spellings}
+
+
+def language_of(texts: list[str], lexicon: set[str]) -> str:
+    found = words(" ".join(texts))
+    return "id" if sum(word in lexicon for word in found) > len(found) / 4 else "en"
+
+
 def sentences(folder: Path) -> dict[str, list[str]]:
     """All distinct turns, by source."""
     found = {name: [t.text for d in public(folder, name) for t in d] for name in ("sgd", "tiage", "indosmd")}
     for language in ("en", "id"):
         own = (e for e in episodes() if e.language == language)
         found[language] = [text for e in own for text in e.turns + e.openers + e.returns]
+    lexicon = indonesian_words()
+    for chat in chats():
+        texts = [turn.text for turn in chat]
+        found[language_of(texts, lexicon)] += texts
     return {name: list(dict.fromkeys(texts)) for name, texts in found.items()}

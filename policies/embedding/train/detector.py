@@ -13,15 +13,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from dialogues import Dialogue, Mixer, held_out
 from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding_bag, pad
 
+from dialogues import Dialogue, Mixer, held_out
+
 HERE = Path(__file__).parent
 # These mirror policies/topic/network.go.
-CUE_ROWS, MAX_CUES, MEASURES, DIMENSIONS = 1 << 14, 128, 28, 256
-MANNER, GIST, INPUT, HIDDEN = 16, 24, 128, 64
-WEIGHT_ONE, CUE_ONE, GIST_ONE = 2048, 64, 64
+CUE_ROWS, MAX_CUES, MEASURES = 1 << 14, 128, 44
+MANNER, INPUT, HIDDEN = 16, 96, 64
+WEIGHT_ONE, CUE_ONE = 2048, 64
 RECORD = np.dtype(
     [
         ("label", "u1"),
@@ -29,19 +30,19 @@ RECORD = np.dtype(
         ("candidate", "?"),
         ("count", "u1"),
         ("cues", "<i2", MAX_CUES),
-        ("vectors", "i1", (2, DIMENSIONS)),
         ("measures", "<f8", MEASURES),
     ]
 )
-DIALOGUES = {"services": 7000, "joined": 2000, "support": 12000, "chitchat": 300, "driving": 300}
-MANNER_DROPOUT = 0.12
-NOISE = 0.04
-CUE_PENALTY = 1e-3
-GIST_PENALTY = 5e-3
-EPOCHS = 3
-CUE_DROPOUT = 0.25
+DIALOGUES = {"services": 7000, "joined": 4000, "support": 9000, "chats": 3000, "chitchat": 300, "driving": 500}
+SIMILARITIES = 4  # the first measures; the next one says that the embedder is not the built-in one
+EPOCHS = 7
+OTHER_EMBEDDER = 0.12
+# The written text is small, and without these the network learns its sentences by heart.
+CUE_PENALTY = 1.5e-3
 CUE_DECAY = 0.3
-GIST_DROPOUT = 0.5  # also teaches the network to do without, as it must under another embedder
+CUE_DROPOUT = 0.25
+MANNER_DROPOUT = 0.15
+NOISE = 0.04
 
 
 class Examples:
@@ -60,7 +61,9 @@ class Examples:
                         asked, answered = (len(rows) - 1, -1) if turn.user else (asked, len(rows) - 1)
                     print(json.dumps(turns), file=script)
             script.seek(0)
-            done = subprocess.run(["go", "run", "./features"], cwd=HERE, stdin=script, stdout=subprocess.PIPE, check=True)
+            done = subprocess.run(
+                ["go", "run", "./features"], cwd=HERE, stdin=script, stdout=subprocess.PIPE, check=True
+            )
         # Row -1 is blank, and stands for a turn that is not there.
         records = np.append(np.frombuffer(done.stdout, RECORD), np.zeros(1, RECORD))
         self.fields = {name: torch.from_numpy(records[name].copy()) for name in RECORD.names or ()}
@@ -72,8 +75,7 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.cues = nn.Parameter(torch.randn(CUE_ROWS, MANNER) * 0.01)
-        self.gist = nn.Parameter(torch.randn(GIST, DIMENSIONS) * 0.1)
-        self.hidden = nn.Linear(3 * MANNER + 2 * GIST + MEASURES, HIDDEN)
+        self.hidden = nn.Linear(3 * MANNER + MEASURES, HIDDEN)
         self.output = nn.Linear(HIDDEN, 2)
 
     def kept(self, count: int, loss: float) -> Tensor:
@@ -88,11 +90,16 @@ class Network(nn.Module):
         present = dropout(torch.ones(len(cues)), CUE_DROPOUT, self.training)
         sums = embedding_bag(cues, self.cues, counts.cumsum(0) - counts, mode="sum", per_sample_weights=present)
         manners = (sums / counts.clamp(min=1).sqrt()[:, None]).clamp(-1, 1) * self.kept(3 * n, MANNER_DROPOUT)
-        turn, topic = (fields["vectors"][rows].float() / 127 @ self.gist.T).clamp(-1, 1).unbind(1)
-        gists = torch.stack([turn, turn * topic], 2).flatten(1) * self.kept(n, GIST_DROPOUT)
         measures = fields["measures"][rows].float()
+        # Another embedder's similarities have another level and spread, and the network is told so.
+        other = 1 - self.kept(n, OTHER_EMBEDDER)
+        level, spread = torch.rand(2, n, 1) * other
+        similarities = measures[:, :SIMILARITIES]
+        similarities *= 1 + spread * 0.4
+        similarities += level.square() * 0.8 * (2 - similarities) * (similarities != 0)
+        measures[:, SIMILARITIES] = other[:, 0]
         measures += torch.randn_like(measures) * NOISE * self.training
-        inputs = torch.cat([manners.view(n, -1), gists, measures], 1)
+        inputs = torch.cat([manners.view(n, -1), measures], 1)
         opens, returns = self.output(self.hidden(inputs).relu()).unbind(1)
         returns = returns.masked_fill(~fields["candidate"][rows], -30)
         return torch.stack([torch.zeros(n), opens, returns], 1).log_softmax(1)
@@ -105,7 +112,6 @@ class Network(nn.Module):
         hidden, output = (torch.cat([layer.weight, layer.bias[:, None]], 1) for layer in (self.hidden, self.output))
         path.write_bytes(
             (HERE.parent / "builtin.bin").read_bytes()[8:12]
-            + fixed(self.gist, GIST_ONE, "i1")
             + fixed(pad(hidden, (0, INPUT - hidden.shape[1])), WEIGHT_ONE, "<i2")
             + fixed(output, WEIGHT_ONE, "<i2")
             + fixed(self.cues, CUE_ONE, "u1", 128)
@@ -115,23 +121,22 @@ class Network(nn.Module):
 def fit(examples: Examples) -> Network:
     network = Network()
     dense = [*network.hidden.parameters(), *network.output.parameters()]
-    groups = [{"params": [network.cues, network.gist], "weight_decay": CUE_DECAY}, {"params": dense}]
+    groups: list[dict[str, object]] = [{"params": [network.cues], "weight_decay": CUE_DECAY}, {"params": dense}]
     optimizer = torch.optim.AdamW(groups, weight_decay=0.02, eps=1e-5, fused=True)
     steps = EPOCHS * (len(examples.judged) // 512 + 1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=steps, pct_start=0.1)
     for _ in range(EPOCHS):
-        for rows in examples.judged[torch.randperm(len(examples.judged))].split(512):
+        for rows in torch.split(examples.judged[torch.randperm(len(examples.judged))], 512):
             chances = network(examples, rows)
             chances = torch.cat([chances, chances[:, 1:].logsumexp(1, keepdim=True)], 1)  # label 3: it leaves
             loss = -chances.gather(1, examples.fields["label"][rows].long()[:, None]).mean()
-            loss += CUE_PENALTY * network.cues.square().sum() + GIST_PENALTY * network.gist.square().sum()
+            loss += CUE_PENALTY * network.cues.square().sum()
             optimizer.zero_grad()
-            loss.backward()
+            torch.autograd.backward(loss)
             optimizer.step()
             schedule.step()
             with torch.no_grad():
                 network.cues.clamp_(-127 / CUE_ONE, 127 / CUE_ONE)
-                network.gist.clamp_(-127 / GIST_ONE, 127 / GIST_ONE)
     return network.eval()
 
 
@@ -141,7 +146,8 @@ def report(network: Network, examples: Examples) -> None:
     for family, name in enumerate(DIALOGUES):
         rows = examples.judged[examples.family[examples.judged] == family]
         chances, labels = network(examples, rows).exp(), examples.fields["label"][rows]
-        line = f"{name:9} loss {-torch.where(labels > 0, 1 - chances[:, 0], chances[:, 0]).clamp(min=1e-6).log().mean():.3f}"
+        right = torch.where(labels > 0, 1 - chances[:, 0], chances[:, 0]).clamp(min=1e-6)
+        line = f"{name:9} loss {-right.log().mean():.3f}"
         for threshold in (0.3, 0.5, 0.7):
             found, gold = chances[:, 0] < 1 - threshold, labels > 0
             f1, false = 2 * (found & gold).sum() / (found.sum() + gold.sum()), found[~gold].float().mean()

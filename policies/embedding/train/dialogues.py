@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import corpus
@@ -12,10 +13,12 @@ from corpus import Episode, Turn
 
 Dialogue = list[Turn]
 RETURNING = re.compile(
-    r"\b(?:(?:going )?back to|(?:balik|kembali)(?: lagi)? ke|(?:yang |yg )?tadi|you mentioned|from before|earlier|again)\b",
+    r"\b(?:(?:going )?back to|(?:balik|kembali)(?: lagi)? ke|(?:yang |yg )?tadi"
+    r"|you mentioned|from before|earlier|again)\b",
     re.IGNORECASE,
 )
 NOUN = re.compile(r"\b(?:the|my|your) ([a-z]{4,})\b(?! [a-z]{5})|\b([a-z]{4,}?)(?:nya| saya| tadi)\b")
+ERRANDS = {"hotel", "restaurant", "train", "ride", "travel", "route", "weather", "calendar"}
 UNSEEN = "unseen service"
 
 
@@ -38,12 +41,14 @@ class Mixer:
         )
         self.sgd = [d for d in corpus.public(folder, "sgd") if keep(sgd_name(d))]
         self.episodes = [e for e in corpus.episodes() if keep(e.area)]  # whole areas, so that none leaks
+        self.written = [d for d in corpus.chats() if keep(d[0].text)]
         self.phrases = corpus.phrases()
         self.areas: dict[str, set[str]] = {}  # where each word is used
         for episode in corpus.episodes():
             for word in corpus.words(" ".join(episode.turns + episode.openers + episode.returns)):
                 self.areas.setdefault(word.removesuffix("nya"), set()).add(episode.area)
         self.single = [d for d in self.sgd if not any(t.switch for t in d)]
+        self.lexicon = corpus.indonesian_words()
         self.indonesian: dict[str, list[str]] = {}
         for spellings, meaning in corpus.pairs("lexicon.txt"):
             self.indonesian.setdefault(meaning, spellings[:1] * 3 + spellings[1:3])
@@ -65,13 +70,40 @@ class Mixer:
     def restyle(self, dialogue: Dialogue, indonesian: float = 0) -> Dialogue:
         if self.chance(indonesian):
             dialogue = [replace(t, text=self.translate(t.text)) for t in dialogue]
-        if self.chance(0.2):  # many people type no punctuation
+        if self.chance(0.4):  # many people type no punctuation
             return [replace(t, text=re.sub(r"[?.!,](?= |$)", "", t.text)) if t.user else t for t in dialogue]
         return dialogue
+
+    def lengthen(self, dialogue: Dialogue) -> Dialogue:
+        """Pads the assistant's turns, which are written tersely, so that their length tells nothing."""
+        language = corpus.language_of([t.text for t in dialogue], self.lexicon)
+        wordiness, padded = self.random.choice([0.1, 0.5, 0.8]), dialogue[:1]
+        for before, turn in pairwise(dialogue):
+            text = turn.text
+            if not turn.user and self.chance(wordiness):
+                text = f"{self.phrase('lead', language).format(max(before.text.split(), key=len).strip('?.,'))} {text}"
+            if not turn.user and not text.endswith("?") and self.chance(wordiness * 0.7):
+                text += f" {self.phrase('tail', language)}"
+            padded.append(replace(turn, text=text))
+        return padded
 
     def services(self) -> Dialogue:
         """One task leads to the next, with no break."""
         return self.restyle(self.random.choice(self.sgd), indonesian=0.5)
+
+    def chats(self) -> Dialogue:
+        """Written whole, so they hold what recombining misses, such as a follow-up in another field."""
+        chat, other = self.random.sample(self.written, 2)
+        if self.chance(0.5) and not self.telling(chat) & self.telling(other):  # another detour from the first topic
+            cut = next(i for i, t in enumerate(chat) if t.switch)
+            turns = chat[:cut] + [t for t in other if t.topic == "b"] + [t for t in chat[cut:] if t.topic == "a"]
+            chat = [replace(t, switch=i > 0 and t.topic != turns[i - 1].topic) for i, t in enumerate(turns)]
+        return self.restyle(self.lengthen(chat))
+
+    def telling(self, chat: Dialogue) -> set[str]:
+        """The words of the turns that open topics, apart from those that any topic has."""
+        opening = " ".join(t.text for i, t in enumerate(chat) if t.switch or i == 0)
+        return {word for word in corpus.words(opening) if len(self.areas.get(word, ())) <= 8}
 
     def chitchat(self) -> Dialogue:
         return self.restyle(self.random.choice(self.tiage), indonesian=0.2)
@@ -86,20 +118,23 @@ class Mixer:
     def joined(self) -> Dialogue:
         """Whole conversations, end to end."""
         parts: list[Dialogue] = []
-        area = ""
+        area, errands = "", self.chance(0.5)
+        pool = [e for e in self.episodes if e.language == "en" and (not errands or e.area in ERRANDS)]
         while len(parts) < 5:
-            closed = self.chance(0.7)
-            if self.chance(0.5):
+            closed = self.chance(0.6)
+            if self.chance(0.3 if errands else 0.6):
                 part = self.random.choice(self.single)
                 name = part[0].topic[:4].lower()
-                part = part if closed else part[: 2 * self.random.randint(2, max(2, len(part) // 2))]
+                part = part if closed else part[: 2 * self.random.randint(1, len(part) // 2)]
             else:
-                episode = self.random.choice([e for e in self.episodes if e.language == "en"])
+                episode = self.random.choice(pool)
                 name, texts = episode.area[:4], self.exchanges(episode)
                 if closed and "thank" not in texts[-2].lower():
                     texts += [self.phrase("thanks", "en"), self.phrase("welcome", "en")]
+                elif not closed:
+                    texts = texts[: 2 * self.random.randint(1, len(texts) // 2)]
                 part = [Turn(i % 2 == 0, text) for i, text in enumerate(texts)]
-            if name != area:
+            if name != area or self.chance(0.2):  # now and then, a second request of the same kind
                 parts.append(part)
                 area = "" if closed else name  # after a farewell, even the same kind of request is a new matter
         return self.restyle(self.join(parts), indonesian=0.15)
@@ -124,7 +159,9 @@ class Mixer:
     def exchanges(self, episode: Episode) -> list[str]:
         """The episode's turns, with some exchanges left out and some all-purpose ones put in."""
         texts = episode.turns[:2]
-        if self.chance(0.45):
+        if self.chance(0.15) and f"{episode.area}-{episode.language}" in self.phrases:
+            texts[0] = self.phrase(episode.area, episode.language)
+        elif self.chance(0.45):
             texts[0] = self.random.choice(episode.openers)
         for i in range(2, len(episode.turns), 2):
             if self.chance(0.3):
@@ -132,9 +169,11 @@ class Mixer:
                 texts += [self.phrase(kind, episode.language), self.phrase("reply", episode.language)]
             if self.chance(0.85):
                 texts += episode.turns[i : i + 2]
-            if self.chance(0.06):
+            if i + 2 >= len(episode.turns):  # the last exchange is often a farewell
+                break
+            if self.chance(0.08):
                 texts += [self.mention(episode), self.phrase("reply", episode.language)]
-            if self.chance(0.05):  # a long turn that goes over the matter again
+            if self.chance(0.06):  # a long turn that goes over the matter again
                 told = [*episode.turns[::2], *(RETURNING.sub("", text) for text in episode.returns)]
                 texts += [", ".join(self.random.sample(told, 3)), self.phrase("reply", episode.language)]
         if len(texts) > 4 and self.chance(0.08):  # a long opening
@@ -149,6 +188,8 @@ class Mixer:
             texts, count = [self.mention(episode), self.phrase("reply", language)], count - 2
             if self.chance(0.12):
                 texts[0] = f"{self.phrase('back', language)} {RETURNING.sub('', texts[0])}"
+        while 0 < count < len(waiting) and "?" in waiting[count - 1] and self.chance(0.7):
+            count += 2  # few people leave a question unanswered
         texts += waiting[:count]
         del waiting[:count]
         if not first and not returning and self.chance(0.4):
@@ -160,14 +201,14 @@ class Mixer:
                 texts[i] = f"{self.phrase('ack', language)}, {texts[i]}"
             if self.chance(0.1):
                 texts[i] += f". {self.phrase(self.random.choice(['follow', 'filler']), language)}"
-        if self.chance(0.15):
+        if self.chance(0.1):
+            texts += [self.phrase("ack", language), self.phrase(self.random.choice(["offer", "welcome"]), language)]
+        elif self.chance(0.15):
             texts += [self.phrase("thanks", language), self.phrase("welcome", language)]
             if self.chance(0.15):  # an afterthought
                 texts += [self.phrase("follow", language), self.phrase("reply", language)]
         for i in range(1, len(texts), 2):
-            if self.chance(0.15):
-                texts[i] = f"{self.phrase('reply', language)} {texts[i]}"
-            if self.chance(0.12) and not texts[i].endswith("?"):
+            if self.chance(0.07) and not texts[i].endswith("?"):
                 texts[i] += f" {self.phrase('offer', language)}"
         return texts
 
@@ -190,4 +231,4 @@ class Mixer:
             dialogue += [Turn(i % 2 == 0, text, n > 0 and i == 0, episode.area) for i, text in enumerate(texts)]
         # A user often writes again before the answer comes.
         dialogue = [t for t in dialogue if t.user or t.text.endswith("?") or self.chance(0.94)]
-        return self.restyle(dialogue, indonesian=0.25 if language == "en" else 0)
+        return self.restyle(self.lengthen(dialogue), indonesian=0.25 if language == "en" else 0)

@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-import corpus
-import table
-import teacher
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding_bag, normalize
+
+import corpus
+import table
+import teacher
 from vocabulary import Vocabulary
 
 DIMENSIONS = 256
@@ -39,7 +40,7 @@ def word_vectors(vocabulary: Vocabulary, cache: Path) -> tuple[Tensor, dict[str,
     vectors = normalize(source @ mapping)
     vectors[english] = normalize(target + 0.3 * vectors[english])
     quick, translations = anchors.T.bfloat16(), {}
-    for batch in (~english).nonzero()[:, 0].split(2048):
+    for batch in torch.split((~english).nonzero()[:, 0], 2048):
         likeness, nearest = (source[batch].bfloat16() @ quick).topk(6)
         blend = embedding_bag(nearest, target, per_sample_weights=(likeness.float() * 25).softmax(1), mode="sum")
         # The teacher puts the fragments that it does not understand close to one another.
@@ -61,20 +62,22 @@ def frequencies(vocabulary: Vocabulary) -> Tensor:
 
     chat = torch.stack([shares("sgd"), shares("tiage"), shares("en")]).median(0).values
     # One language is a small part of that teacher's text, and English the largest.
-    general = torch.tensor([vocabulary.probability[w] * (4 if w in vocabulary.english else 12) for w in vocabulary.words])
+    general = torch.tensor(
+        [vocabulary.probability[w] * (4 if w in vocabulary.english else 12) for w in vocabulary.words]
+    )
     return torch.stack([chat, general, shares("id") / 2]).max(0).values + 2e-6
 
 
 def fit(rows: Tensor, index: dict[str, int], texts: list[str], targets: Tensor) -> Tensor:
     """Moves and reweights rows so that their sums point where the teacher puts whole turns."""
     bags = [torch.tensor([index[w] for w in corpus.words(text) if w in index], dtype=torch.long) for text in texts]
-    seen, renumbered = torch.cat(bags).unique(return_inverse=True)
-    bags = list(renumbered.split([len(bag) for bag in bags]))
+    seen, renumbered = torch.unique(torch.cat(bags), return_inverse=True)
+    bags = list(torch.split(renumbered, [len(bag) for bag in bags]))
     start = rows[seen]
     shift, gain = torch.zeros_like(start, requires_grad=True), torch.zeros(len(seen), 1, requires_grad=True)
     optimizer = torch.optim.Adam([{"params": [shift], "lr": 1e-3}, {"params": [gain], "lr": 1e-2}])
     for epoch in range(EPOCHS):
-        for batch in torch.randperm(len(bags)).split(512):
+        for batch in torch.split(torch.randperm(len(bags)), 512):
             chosen = [bags[i] for i in batch.tolist()]
             offsets = torch.tensor([0] + [len(bag) for bag in chosen[:-1]]).cumsum(0)
             sums = normalize(embedding_bag(torch.cat(chosen), (start + shift) * gain.exp(), offsets, mode="sum"))
@@ -82,7 +85,7 @@ def fit(rows: Tensor, index: dict[str, int], texts: list[str], targets: Tensor) 
             loss = 0.1 * cross_entropy(cosines * 20, (targets[batch] @ targets[batch].T * 20).softmax(1))
             loss = loss - cosines.diag().mean() + 1e-4 * shift.square().sum() + 5e-5 * gain.square().sum()
             optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            torch.autograd.backward(loss)
             optimizer.step()
         print(f"epoch {epoch}: cosine with the teacher {cosines.diag().mean():.3f}")
     return rows.index_put((seen,), ((start + shift) * gain.exp()).detach())
@@ -91,12 +94,12 @@ def fit(rows: Tensor, index: dict[str, int], texts: list[str], targets: Tensor) 
 def gather_fields(rows: Tensor, index: dict[str, int]) -> Tensor:
     """Turns the words of one matter, and their near synonyms, towards each other."""
     unit, pull = normalize(rows), torch.zeros_like(rows)
-    for _, line in corpus.lines("fields.txt"):
+    for _, line in corpus.lines("../../../topic/fields.txt"):
         members = unit[[index[word] for word in line.split() if word in index]]
         belonging = (((unit @ members.T).max(1).values - 0.6) / 0.3).clamp(0, 1)
         pull += belonging[:, None] * normalize(members.sum(0), dim=0)
     pull /= pull.norm(dim=1, keepdim=True).clamp(min=1)
-    return normalize(unit + FIELD_PULL * pull) * rows.norm(dim=1, keepdim=True)
+    return normalize(unit + FIELD_PULL * pull) * rows.square().sum(1, keepdim=True).sqrt()
 
 
 def remove_common_direction(rows: Tensor, index: dict[str, int], texts: list[str]) -> Tensor:
@@ -116,7 +119,7 @@ def apply_lexicon(index: dict[str, int], rows: Tensor, rarity: Tensor) -> tuple[
         row_of |= dict.fromkeys(spellings, parts[0] if len(parts) == 1 else len(rows) + len(blends) - 1)
     rows = torch.cat([rows, torch.stack([rows[parts].sum(0) / len(parts) ** 0.7 for parts in blends])])
     rarity = torch.cat([rarity, torch.stack([rarity[parts].max() for parts in blends])])
-    used, renumbered = torch.tensor(list(row_of.values())).unique(return_inverse=True)
+    used, renumbered = torch.unique(torch.tensor(list(row_of.values())), return_inverse=True)
     return dict(zip(row_of, renumbered.tolist(), strict=True)), rows[used], rarity[used]
 
 

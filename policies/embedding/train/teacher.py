@@ -28,12 +28,12 @@ def embed(model: str, texts: list[str], cache: Path) -> Tensor:
 def run(model: str, texts: list[str]) -> Tensor:
     tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
     tokenizer.no_padding()
-    network = BertModel.from_pretrained(model, dtype=torch.bfloat16, add_pooling_layer=False).eval()
+    network = BertModel.from_pretrained(model, dtype=torch.bfloat16, add_pooling_layer=False)
     ids = [tokenizer.encode(text).ids for text in texts]
     vectors = torch.zeros(len(texts), network.config.hidden_size)
     for length in sorted(set(map(len, ids))):  # equal lengths need no padding
         same = torch.tensor([i for i, row in enumerate(ids) if len(row) == length])
-        for batch in same.split(BATCH_TOKENS // length):
+        for batch in torch.split(same, BATCH_TOKENS // length):
             states = network(torch.tensor([ids[i] for i in batch.tolist()])).last_hidden_state
             vectors[batch] = states.float().mean(1)
     return torch.nn.functional.normalize(vectors)

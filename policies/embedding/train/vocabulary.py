@@ -4,13 +4,14 @@ import json
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from huggingface_hub import hf_hub_download
+
 import corpus
 import teacher
-from huggingface_hub import hf_hub_download
 
 WORD_LIST = "google-bert/bert-base-multilingual-cased"  # only its vocabulary is used
 INDONESIAN_WORDS = 12000
@@ -52,14 +53,14 @@ class Vocabulary:
     def __init__(self, sentences: dict[str, list[str]]) -> None:
         self.counts = {name: count(texts) for name, texts in sentences.items()}
         self.indonesian = self.counts["id"] + self.counts["indosmd"]
-        self.probability: Counter[str] = Counter()  # in the multilingual teacher's own training text
+        self.probability: dict[str, float] = defaultdict(float)  # in the multilingual teacher's own training text
         self.spelling: dict[str, str] = {}  # with accents and capitals, as that teacher knows the word best
         for piece, score in sorted(pieces(teacher.MULTILINGUAL), key=lambda pair: -pair[1]):
             found = corpus.words(piece)
             if len(found) != 1 or not found[0][0].isalpha() or piece.startswith("<"):
                 continue
             if piece.startswith("▁") or script(found[0]) in ("CJK", "THAI", "HIRAGANA", "KATAKANA", "HANGUL"):
-                self.probability[found[0]] += math.exp(score)  # type: ignore[assignment]
+                self.probability[found[0]] += math.exp(score)
                 self.spelling.setdefault(found[0], piece.lstrip("▁"))
 
         chat = self.counts["sgd"] + self.counts["tiage"] + self.counts["en"] + self.counts["en"]
@@ -71,7 +72,7 @@ class Vocabulary:
         self.indonesian.update(stems - self.indonesian.keys())
         chosen = self.english | set(self.indonesian) | set(self.looking_indonesian())
         room = dict(QUOTAS)
-        for word, _ in self.probability.most_common():
+        for word in sorted(self.probability, key=lambda word: -self.probability[word]):
             if word not in chosen and room.get(script(word), 0) > 0:
                 room[script(word)] -= 1
                 chosen.add(word)
@@ -79,7 +80,7 @@ class Vocabulary:
             self.spelling |= {corpus.words(word)[0]: word for word in line.split()}
             chosen.update(corpus.words(line))
         # The Go code takes affixes off, and the row of the stem is the better one.
-        self.lexicon = {word for spellings, _ in corpus.pairs("lexicon.txt") for word in spellings}
+        self.lexicon = corpus.indonesian_words()
         self.words = sorted(word for word in chosen if not self.is_affixed(word, chosen))
 
         for word in Path(hf_hub_download(WORD_LIST, "vocab.txt")).read_text().split():

@@ -96,11 +96,8 @@ func describe(dialogue []turn, out io.Writer) error {
 // write emits the fields of RECORD in detector.py.
 func write(out io.Writer, label int, judged bool, cues []uint16, e *topic.Evidence) error {
 	var padded [topic.MaxCues]uint16
-	var vectors [2 * embedding.Dimensions]int8
 	copy(padded[:], cues)
-	copy(vectors[:], e.Vector)
-	copy(vectors[embedding.Dimensions:], e.Centre)
-	for _, field := range []any{uint8(label), judged, e.Candidate != 0, uint8(len(cues)), padded[:], vectors[:], e.Measures[:]} {
+	for _, field := range []any{uint8(label), judged, e.Candidate != 0, uint8(len(cues)), padded[:], e.Measures[:]} {
 		if err := binary.Write(out, binary.LittleEndian, field); err != nil {
 			return err
 		}
