@@ -114,6 +114,22 @@ func TestIdleCloseComesOnceAndOnTime(t *testing.T) {
 	has(t, closed.Summary, "ORD-7731")
 }
 
+func TestCloseKeepsTheLastExchange(t *testing.T) {
+	const before = "User said: My order is 88213407"
+	for _, last := range []struct{ turn, answer, want string }{
+		{"it never came", "It is held at the depot.", "\nUser said: it never came\nAssistant said: It is held at the depot."},
+		{"does my plan work abroad", "Yes, with 5 GB.", "\nUser said: does my plan work abroad\nAssistant said: Yes, with 5 GB."},
+		{"tolong dicek dong", "Maaf ya. Paketnya tertahan di gudang.", "\nUser asked earlier: tolong dicek dong\nAssistant said: Paketnya tertahan di gudang."},
+		{"thanks, that is all", "You are welcome!", ""},
+	} {
+		c := newChat(t, shop)
+		c.exchange("My order is 88213407", "I see.")
+		c.exchange(last.turn, last.answer)
+		equal(t, "summary", c.wait(time.Hour).only(events.Closed).Summary, before+last.want)
+		has(t, c.says("any news yet?").window().messages[1].Content.Text, before+last.want)
+	}
+}
+
 func TestTurnAndTimerAtTheSameMoment(t *testing.T) {
 	var runs [2]string
 	for i := range runs {

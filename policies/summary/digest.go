@@ -115,6 +115,10 @@ func (d *Digest) Size() int {
 func (d *Digest) addLine(line Line) {
 	d.Lines = slices.DeleteFunc(d.Lines, func(old Line) bool { return old.Kind == line.Kind && old.Text == line.Text })
 	d.Lines = append(d.Lines, line)
+	d.trim()
+}
+
+func (d *Digest) trim() {
 	for lineBytes(d.Lines) > maxLineBytes {
 		d.Lines = dropWeakest(d.Lines)
 	}

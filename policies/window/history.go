@@ -185,6 +185,7 @@ func (e *Editor) Close() {
 	e.evict(0, len(e.Messages))
 	*e.History = History{Summary: e.Summary}
 	if e.Summary != nil {
+		e.Summary.keepEnding(e.Left)
 		e.Summary.quoteIfEmpty(e.Left, e.counter)
 	}
 }

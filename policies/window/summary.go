@@ -55,6 +55,20 @@ func (s *Summary) add(role events.Role, text string) {
 	s.message = nil
 }
 
+// keepEnding keeps the last exchange of a conversation that closes.
+func (s *Summary) keepEnding(left []Message) {
+	answer := ""
+	for _, m := range slices.Backward(left) {
+		if m.Kind == Assistant && answer == "" {
+			answer = m.Text()
+		} else if m.Kind == User {
+			s.Digest.KeepEnding(m.Text(), answer)
+			s.message = nil
+			return
+		}
+	}
+}
+
 // quoteIfEmpty keeps the last thing said in a conversation that was all small talk.
 func (s *Summary) quoteIfEmpty(left []Message, counter *tokens.Counter) {
 	const quotedTokens = 40
