@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 )
 
 // Namespace prefixes every subject and stream of one installation. The empty
@@ -103,6 +104,16 @@ func Unescape(token string) (string, error) {
 		return "", errNotCanonical
 	}
 	return s, nil
+}
+
+// PlainName writes _ for each character outside A-Za-z0-9_-, which is all that model providers take in a name.
+func PlainName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && isTokenByte(byte(r)) {
+			return r
+		}
+		return '_'
+	}, name)
 }
 
 func isTokenByte(b byte) bool {

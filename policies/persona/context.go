@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
 )
 
@@ -64,7 +65,7 @@ func appendQuoted(dst []byte, text string) []byte {
 	if len(text) > maxQuotedBytes {
 		text = strings.ToValidUTF8(text[:maxQuotedBytes], "") + "…"
 	}
-	return quote(dst, strings.Map(func(r rune) rune {
+	return events.AppendString(dst, strings.Map(func(r rune) rune {
 		if r == '<' || !unicode.IsPrint(r) {
 			return ' '
 		}

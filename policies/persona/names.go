@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
@@ -46,12 +46,7 @@ func offeredNames(personas map[string]settings.Persona) map[string]string {
 
 // acceptable keeps to [A-Za-z0-9_-]{1,64}, and starts with a letter or _ as Gemini requires.
 func acceptable(name string) string {
-	name = strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
+	name = events.PlainName(name)
 	if name == "" || name[0] <= '9' {
 		name = "_" + name
 	}

@@ -96,9 +96,6 @@ func (c *Catalog) Choose(role, requestType string) *Persona {
 	return cmp.Or(c.personas[cmp.Or(listed.RequestTypes[requestType], listed.Persona, role)], c.fallback)
 }
 
-// ByName returns nil if there is no such persona.
-func (c *Catalog) ByName(name string) *Persona { return c.personas[name] }
-
 // All returns the personas in order of name.
 func (c *Catalog) All() []*Persona {
 	return slices.SortedFunc(maps.Values(c.personas), func(a, b *Persona) int { return cmp.Compare(a.Name, b.Name) })

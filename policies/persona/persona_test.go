@@ -47,7 +47,7 @@ func TestChoose(t *testing.T) {
 			t.Errorf("%q: got %s", row, got)
 		}
 	}
-	if fallback := c.ByName("default"); fallback.ToolsJSON != nil || fallback.Prompt == "" || c.ByName("support").Prompt != "Patient" {
+	if fallback := c.Choose("default", ""); fallback.ToolsJSON != nil || fallback.Prompt == "" || c.Choose("support", "").Prompt != "Patient" {
 		t.Errorf("got %+v", c.All())
 	}
 }
@@ -55,14 +55,14 @@ func TestChoose(t *testing.T) {
 func TestOnlyAllowedToolsAreOfferedAndTheUserArgumentIsHidden(t *testing.T) {
 	const want = `[{"type":"function","function":{"name":"read_ticket","description":"Read one ticket","parameters":{"type":"object",` +
 		`"properties":{"id":{"type":"string","pattern":"^T-"},"page":{"maximum":9}},"required":["id"],"additionalProperties":false}}}]`
-	if got := string(catalog(t).ByName("support").ToolsJSON); got != want {
+	if got := string(catalog(t).Choose("support", "").ToolsJSON); got != want {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestNamesAreOfferedAsProvidersAcceptThemAndMappedBack(t *testing.T) {
 	c := catalog(t)
-	admin, accepted := c.ByName("admin"), regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`)
+	admin, accepted := c.Choose("admin", ""), regexp.MustCompile(`^[A-Za-z_][\w-]{0,63}$`)
 	for _, name := range []string{"db.query", "db/query", "a.b", "a_b", "7zip"} {
 		offered := c.OfferedName(name)
 		grant, denial := admin.Check("admin", "ayu", offered, nil)
@@ -78,7 +78,7 @@ func TestNamesAreOfferedAsProvidersAcceptThemAndMappedBack(t *testing.T) {
 }
 
 func TestTheUserArgumentComesFromTheToken(t *testing.T) {
-	support := catalog(t).ByName("support")
+	support := catalog(t).Choose("support", "")
 	for _, arguments := range []string{`{"id":"T-1"}`, ` {"user_id": "budi", "id": "T-1"}`, `{"id":"T-1","USER_ID":"budi","user\u005fid":7}`} {
 		grant, denial := support.Check("lead", `a"yu`, "read_ticket", []byte(arguments))
 		if string(grant.Arguments) != `{"id":"T-1","user_id":"a\"yu"}` || grant.DataScope != "all" {
@@ -91,7 +91,7 @@ func TestTheUserArgumentComesFromTheToken(t *testing.T) {
 }
 
 func TestDenialsSayWhyAndRepeatNoValue(t *testing.T) {
-	support := catalog(t).ByName("support")
+	support := catalog(t).Choose("support", "")
 	for _, row := range [][3]string{
 		{"refund_order", `{}`, "not allowed"},
 		{"db_query", `{}`, "not allowed"},

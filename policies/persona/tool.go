@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
@@ -70,7 +71,7 @@ func (p *Persona) grant(role, userID, offeredName string, arguments []byte, vali
 		}
 	}
 	if t.userArgument != "" {
-		object = append(appendMember(object[:len(object)-1], t.userArgument, quote(nil, userID)), '}')
+		object = append(appendMember(object[:len(object)-1], t.userArgument, events.AppendString(nil, userID)), '}')
 	}
 	return Grant{Name: t.name, Arguments: object, DataScope: p.catalog.DataScope(role)}, ""
 }
@@ -103,9 +104,9 @@ func newTool(name, offered string, from settings.Tool) (*tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	function := appendMember([]byte("{"), "name", quote(nil, offered))
+	function := appendMember([]byte("{"), "name", events.AppendString(nil, offered))
 	if from.Description != "" {
-		function = appendMember(function, "description", quote(nil, from.Description))
+		function = appendMember(function, "description", events.AppendString(nil, from.Description))
 	}
 	function = appendMember(function, "parameters", asObjectSchema(from.Parameters))
 	definition := `{"type":"function","function":` + string(function) + "}}"
@@ -176,10 +177,5 @@ func appendMember(open []byte, name string, value []byte) []byte {
 	if len(open) > 1 {
 		open = append(open, ',')
 	}
-	return append(append(quote(open, name), ':'), value...)
-}
-
-func quote(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // invalid UTF-8 is replaced
-	return dst
+	return append(append(events.AppendString(open, name), ':'), value...)
 }
