@@ -5,13 +5,13 @@ import (
 	"maps"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
-)
 
-const maxNameBytes = 128
+	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/redaction"
+)
 
 // complete fills in the defaults that follow from other keys, and checks what no single value shows.
 func (d *decoder) complete(s *Settings) {
@@ -50,8 +50,8 @@ func (d *decoder) fail(key, format string, args ...any) {
 }
 
 func (d *decoder) checkName(key, name string) {
-	if name == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
-		d.fail(key, "a name must be 1 to %d bytes of printable text", maxNameBytes)
+	if name == "" || len(name) > events.MaxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
+		d.fail(key, "a name must be 1 to %d bytes of printable text", events.MaxNameBytes)
 	}
 }
 
@@ -82,12 +82,8 @@ func (d *decoder) checkChannels(channels []string) {
 
 func (d *decoder) checkPatterns(patterns []Pattern) {
 	for i, p := range patterns {
-		key := indexed("privacy.patterns", i)
-		d.checkName(key+".name", p.Name)
-		if compiled, err := regexp.Compile(p.Regex); err != nil {
-			d.fail(key+".regex", "%v (the syntax is RE2)", err)
-		} else if compiled.MatchString("") {
-			d.fail(key+".regex", "must be an expression that does not match empty text")
+		if _, err := redaction.New([]redaction.Pattern{{Name: p.Name, Regex: p.Regex}}); err != nil {
+			d.fail(indexed("privacy.patterns", i), "%v", err)
 		}
 	}
 }

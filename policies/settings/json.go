@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
+
+	"github.com/turnfold/turnfold/events"
 )
 
 var scalarTags = map[jsontext.Kind]string{'"': "!!str", '0': "!!float", 't': "!!bool", 'f': "!!bool", 'n': "!!null"}
@@ -57,7 +59,7 @@ func (d *decoder) appendJSON(dst []byte, n *yaml.Node, path string) []byte {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst = d.appendJSON(append(appendQuoted(dst, p.key.Value), ':'), p.value, path)
+			dst = d.appendJSON(append(events.AppendString(dst, p.key.Value), ':'), p.value, path)
 		}
 		return append(dst, '}')
 	case yaml.SequenceNode:
@@ -84,12 +86,7 @@ func (d *decoder) appendJSON(dst []byte, n *yaml.Node, path string) []byte {
 			return strconv.AppendFloat(dst, number, 'g', -1, 64)
 		}
 	}
-	return appendQuoted(dst, n.Value)
-}
-
-func appendQuoted(dst []byte, text string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // both parsers have refused invalid UTF-8
-	return dst
+	return events.AppendString(dst, n.Value)
 }
 
 func parseNumber(text string) (float64, bool) {

@@ -144,10 +144,11 @@ func syntaxHint(data []byte, err *yaml.LoadError) string {
 	if err.Stage == yaml.ReaderStage {
 		return "; save the file as UTF-8 text"
 	}
-	// The parser may notice a slip a line late.
+	// The parser may notice a slip a few lines late.
+	const reach = 5
 	lines := bytes.Split(data, []byte("\n"))
 	end := min(max(err.Mark.Line, 1), len(lines))
-	near := "\n" + string(bytes.Join(lines[max(end-2, 0):end], []byte("\n")))
+	near := "\n" + string(bytes.Join(lines[max(end-reach, 0):end], []byte("\n")))
 	for _, slip := range syntaxSlips {
 		if strings.Contains(near, slip.sign) {
 			return "; " + slip.advice
