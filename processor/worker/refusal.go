@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -34,30 +35,47 @@ func (m *Model) refusal(response *http.Response, body []byte) error {
 			text += ", " + name
 		}
 	}
-	if advice := advice[status]; advice != "" {
+	code, _ := detail.Error.Code.(string)
+	param, _ := detail.Error.Param.(string)
+	if advice := cmp.Or(adviceByCause[code], adviceByCause[param], adviceByStatus[status]); advice != "" {
 		text += "; " + advice
 	}
 	err := errors.New(text)
 
-	transient := status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests
 	// OpenAI reports spent credit as 429 too.
-	outOfQuota := detail.Error.Type == "insufficient_quota" || detail.Error.Code == "insufficient_quota"
+	outOfQuota := detail.Error.Type == "insufficient_quota" || code == "insufficient_quota"
 	delay := retryAfter(response.Header)
-	if !transient || outOfQuota || delay > maxRetryAfter {
+	if !isTransient(response) || outOfQuota || delay > maxRetryAfter {
 		return client.Permanent(err)
 	}
 	m.beQuietFor(delay)
 	return client.RetryAfter(delay, err)
 }
 
+// isTransient decides as OpenAI's own clients do: the server's word, and otherwise the status.
+func isTransient(response *http.Response) bool {
+	if retry, err := strconv.ParseBool(response.Header.Get("X-Should-Retry")); err == nil {
+		return retry
+	}
+	status := response.StatusCode
+	return status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests
+}
+
 var identifier = regexp.MustCompile(`^[A-Za-z][\w.\[\]-]{0,63}$`)
 
-var advice = map[int]string{
-	http.StatusBadRequest:            "check the worker's model name, and that the model takes the persona's tools, temperature and token budget",
+// adviceByCause is keyed by an error's code or by the parameter that it names.
+var adviceByCause = map[string]string{
+	"context_length_exceeded": "lower the window's maxTokens",
+	"insufficient_quota":      "check the account's credit",
+	"temperature":             `change the persona's temperature, or give the worker --extra '{"temperature":null}'`,
+}
+
+var adviceByStatus = map[int]string{
+	http.StatusBadRequest:            "check the worker's --model, and that the model takes the persona's tools, temperature and token budget",
 	http.StatusUnauthorized:          "check the worker's API key",
 	http.StatusPaymentRequired:       "check the account's credit",
 	http.StatusForbidden:             "check that the worker's API key may use this model",
-	http.StatusNotFound:              "check the worker's model name, and its URL, which usually ends in /v1",
+	http.StatusNotFound:              "check the worker's --model, and its --url, which usually ends in /v1",
 	http.StatusRequestEntityTooLarge: "lower the window's maxTokens",
 }
 

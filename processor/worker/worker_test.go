@@ -42,12 +42,13 @@ func TestWhatTheUserHearsWhenTheModelFails(t *testing.T) {
 
 	// The API gives a scenario's response as often as it says, and then a good one.
 	type scenario struct {
-		status     int
-		body       string
-		retryAfter string
-		times      int32
-		heard      string
-		requests   int32
+		status      int
+		body        string
+		retryAfter  string
+		shouldRetry string
+		times       int32
+		heard       string
+		requests    int32
 	}
 	var current atomic.Pointer[scenario]
 	var requests atomic.Int32
@@ -55,6 +56,7 @@ func TestWhatTheUserHearsWhenTheModelFails(t *testing.T) {
 		body := hello
 		if s := current.Load(); requests.Add(1) <= cmp.Or(s.times, 99) {
 			w.Header().Set("Retry-After", s.retryAfter)
+			w.Header().Set("X-Should-Retry", s.shouldRetry)
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(s.status)
 			body = s.body
@@ -79,6 +81,9 @@ func TestWhatTheUserHearsWhenTheModelFails(t *testing.T) {
 		{status: 429, body: `{"error":{"type":"insufficient_quota","code":"credit_balance_exhausted"}}`, heard: "credit_balance_exhausted", requests: 1},
 		{status: 429, retryAfter: "86400", heard: "429", requests: 1},
 		{status: 401, body: `{"error":{"message":"bad key SECRET","code":401}}`, heard: "API key", requests: 1},
+		{status: 500, shouldRetry: "false", heard: "500", requests: 1},
+		{status: 424, shouldRetry: "true", times: 1, heard: "Halo", requests: 2},
+		{status: 400, body: `{"error":{"code":"unsupported_value","param":"temperature"}}`, heard: "--extra", requests: 1},
 		{status: 307, heard: "307", requests: 1},
 		{status: 200, body: `{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, heard: "length", requests: 1},
 	} {
