@@ -2,8 +2,6 @@ package broker_test
 
 import (
 	"bytes"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor/broker"
+	"github.com/turnfold/turnfold/processor/internal/logtest"
 	"github.com/turnfold/turnfold/processor/issuers"
 )
 
@@ -25,23 +24,6 @@ const (
 
 var signingKey = bytes.Repeat([]byte{1}, 32)
 
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logBuffer) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logBuffer) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
 // fixture is a broker with the streams and durables that the processor would create.
 type fixture struct {
 	testing.TB
@@ -49,7 +31,7 @@ type fixture struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	in, out jetstream.Stream
-	log     *logBuffer
+	log     *logtest.Buffer
 }
 
 func must[T any](value T, err error) T {
@@ -71,7 +53,7 @@ func options(t testing.TB) broker.Options {
 }
 
 func start(t testing.TB, o broker.Options) *fixture {
-	f := &fixture{TB: t, log: &logBuffer{}}
+	f := &fixture{TB: t, log: &logtest.Buffer{}}
 	o.Log = zerolog.New(f.log)
 	f.Broker = must(broker.Start(o))
 	t.Cleanup(f.Close)

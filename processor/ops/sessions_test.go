@@ -2,6 +2,7 @@ package ops_test
 
 import (
 	"fmt"
+	"io"
 	"testing"
 
 	"github.com/turnfold/turnfold/events"
@@ -76,7 +77,7 @@ func TestAnExportHoldsOneUserAndNothingAfterAnErasure(t *testing.T) {
 	s.wantText("the export", s.export(ops.ExportRequest{User: ayu}), []string{"MANGGIS", `"[EMAIL_1]": "ayu@example.com"`, `"journal"`, `"type": "reply"`}, "DURIAN", "budi")
 	s.wantText("a redacted export", s.export(ops.ExportRequest{User: ayu, Redacted: true}), []string{"MANGGIS", "[EMAIL_1]"}, "ayu@example.com")
 	s.wantText("the export of *", s.export(ops.ExportRequest{User: "*"}), []string{"DURIAN"}, "MANGGIS", "budi")
-	_, err := ops.Export(t.Context(), s.operator, ops.ExportRequest{}, &logBuffer{})
+	_, err := ops.Export(t.Context(), s.operator, ops.ExportRequest{}, io.Discard)
 	s.wantError(err, "name the user")
 
 	s.order(ayu, "", events.CommandErase)

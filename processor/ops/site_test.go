@@ -1,7 +1,6 @@
 package ops_test
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
+	"github.com/turnfold/turnfold/processor/internal/logtest"
 	"github.com/turnfold/turnfold/processor/issuers"
 	"github.com/turnfold/turnfold/processor/keyfile"
 	"github.com/turnfold/turnfold/processor/ops"
@@ -34,29 +34,12 @@ type site struct {
 	t        *testing.T
 	options  processor.Options
 	service  *processor.Service
-	log      logBuffer
+	log      logtest.Buffer
 	signing  []byte
 	sdk      *client.Client
 	operator rpc.Caller
 	// js has all rights, on an outside server only.
 	js jetstream.JetStream
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 func must[T any](value T, err error) T {
