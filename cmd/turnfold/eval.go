@@ -31,17 +31,11 @@ type measurer[Report any] func(context.Context, *settings.Settings, io.Reader, [
 
 // runEval measures the file and prints the report, as JSON or through describe, whose tabs make columns.
 func runEval[Report any](ctx context.Context, log zerolog.Logger, c *evalFlags, measure measurer[Report], sweep []float64, describe func(*Report) string) error {
-	config, err := settings.Load(c.Config)
+	config, in, err := openInput(c.Config, c.File)
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
-	in := os.Stdin
-	if c.File != "-" {
-		if in, err = os.Open(c.File); err != nil {
-			return exitWith(exitCannotRun, err)
-		}
-		defer func() { _ = in.Close() }()
-	}
+	defer func() { _ = in.Close() }()
 	report, err := measure(ctx, config, in, sweep, log)
 	if err != nil {
 		return exitWith(exitCannotRun, fmt.Errorf("%s: %w", c.File, err))

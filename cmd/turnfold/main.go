@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -52,7 +53,7 @@ Examples:
     turnfold chat --user ayu       chat in the terminal
     turnfold run turns.jsonl       fold a file without a broker
 
-Every flag can also come from a variable: --log-level from TURNFOLD_LOG_LEVEL.`
+A flag can also come from a variable: --log-level from TURNFOLD_LOG_LEVEL.`
 
 // Exit codes beside 0.
 const (
@@ -64,6 +65,7 @@ const (
 var version string
 
 func main() {
+	go paceCollections()
 	err := execute(os.Args[1:])
 	if err == nil {
 		return
@@ -78,24 +80,31 @@ func main() {
 	os.Exit(exit.code)
 }
 
-func execute(args []string) error {
-	var flags cli
-	parser, err := kong.New(&flags,
+func newParser(flags *cli) (*kong.Kong, error) {
+	return kong.New(flags,
 		kong.Name("turnfold"),
 		kong.Description(description),
 		kong.DefaultEnvars("TURNFOLD"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.Vars{"version": "turnfold " + buildVersion()},
 	)
+}
+
+func execute(args []string) error {
+	var flags cli
+	parser, err := newParser(&flags)
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "help" || args[0] == "version":
+		args = slices.Concat(args[1:], []string{"--" + args[0]})
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return exitWith(exitCannotRun, fmt.Errorf("%w (see turnfold --help)", err))
+		return exitWith(exitCannotRun, fmt.Errorf("%w (see %s --help)", err, commandAtFault(err)))
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -104,6 +113,14 @@ func execute(args []string) error {
 	context.AfterFunc(ctx, stop)
 	command.BindTo(ctx, (*context.Context)(nil))
 	return command.Run(flags.logger())
+}
+
+// commandAtFault names the command whose help explains a parser's error.
+func commandAtFault(err error) string {
+	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context != nil && parse.Context.Selected() != nil {
+		return parse.Context.Selected().FullPath()
+	}
+	return "turnfold"
 }
 
 func (c *cli) logger() zerolog.Logger {

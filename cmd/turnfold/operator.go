@@ -130,6 +130,10 @@ func (o *operator) command(ctx context.Context, user string, command events.Comm
 		if e.Type == events.Rejected {
 			return fmt.Errorf("the command was rejected: %w", e.Rejection())
 		}
+		// A misspelt id is erased just as well, which would leave the real user's data in place.
+		if e.Type == events.Erased && e.Seq == 1 {
+			o.remark("This user had no earlier events. If you expected some, check the id.")
+		}
 		return err
 	}
 }

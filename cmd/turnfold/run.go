@@ -6,7 +6,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor/offline"
 )
 
@@ -25,17 +24,11 @@ The exit code is 1 if anything was rejected, and 2 if the file could not be run.
 }
 
 func (c *runCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	config, err := settings.Load(c.Config)
+	config, in, err := openInput(c.Config, c.File)
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
-	in := os.Stdin
-	if c.File != "-" {
-		if in, err = os.Open(c.File); err != nil {
-			return exitWith(exitCannotRun, err)
-		}
-		defer func() { _ = in.Close() }()
-	}
+	defer func() { _ = in.Close() }()
 	switch rejected, err := offline.Run(ctx, config, in, os.Stdout, log); {
 	case err != nil:
 		return exitWith(exitCannotRun, err)

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +39,14 @@ func (c *tokenCmd) Run() error {
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
-	key, err := keyfile.Signing(c.Dir)
+	key, err := keyfile.ExistingSigning(c.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		// A script may ask for tokens before its first serve. A person is more likely in the wrong folder.
+		if isTerminal(os.Stderr) {
+			fmt.Fprintf(os.Stderr, "Making a new key in %s. A server in another folder will refuse this token: name its folder with --dir.\n", c.Dir)
+		}
+		key, err = keyfile.Signing(c.Dir)
+	}
 	if err != nil {
 		return err
 	}

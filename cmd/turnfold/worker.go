@@ -58,5 +58,9 @@ func (c *workerCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	defer sdk.Close()
 	log.Info().Str("model", c.Model).Int("concurrency", c.Concurrency).Msg("waiting for windows")
-	return worker.Run(ctx, sdk, model, client.ConsumeOptions{Consumer: c.Consumer, Concurrency: c.Concurrency, MaxAttempts: c.Attempts}, log)
+	err = worker.Run(ctx, sdk, model, client.ConsumeOptions{Consumer: c.Consumer, Concurrency: c.Concurrency, MaxAttempts: c.Attempts}, log)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil // stopped while it was starting
+	}
+	return err
 }
