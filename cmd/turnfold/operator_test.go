@@ -1,45 +1,16 @@
 package main
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor"
 )
-
-// runCaptured runs a command line and returns what it printed, then its error. The test must not be parallel.
-func runCaptured(t *testing.T, args ...string) (printed string, code int) {
-	t.Helper()
-	screen, err := os.Create(filepath.Join(t.TempDir(), "screen"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	stdout, stderr := os.Stdout, os.Stderr
-	os.Stdout, os.Stderr = screen, screen
-	failure := execute(args)
-	os.Stdout, os.Stderr = stdout, stderr
-	text, err := os.ReadFile(screen.Name())
-	if err := errors.Join(err, screen.Close()); err != nil {
-		t.Fatal(err)
-	}
-	if failure == nil {
-		return string(text), 0
-	}
-	if exit, ok := errors.AsType[*exitError](failure); ok {
-		return string(text) + failure.Error(), exit.code
-	}
-	return string(text) + failure.Error(), exitFailed
-}
 
 func TestOperatorsCommands(t *testing.T) {
 	dir := t.TempDir()
@@ -50,9 +21,9 @@ func TestOperatorsCommands(t *testing.T) {
 	defer func() { _ = service.Close() }()
 	t.Setenv("TURNFOLD_DIR", dir)
 	t.Setenv("TURNFOLD_NATS", service.URL())
-	other := filepath.Join(dir, "other.yaml")
+	other := tempFile(t, "conversation: {maxTurnsPerSession: 1}")
 	channel, err := (&connectFlags{NATS: service.URL(), Dir: dir}).connect(identity.Channel, zerolog.Nop())
-	if err := errors.Join(err, os.WriteFile(other, []byte("conversation: {maxTurnsPerSession: 1}"), 0o600)); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer channel.Close()
@@ -63,11 +34,8 @@ func TestOperatorsCommands(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, user := range []string{"ayu", "bu\x1bdi"} { // the rejection follows the user's turns
-		_, err := channel.Ask(t.Context(), user, events.Command{Type: events.CommandErase})
-		if !errors.Is(err, events.CodeForbidden) {
-			t.Fatal(err)
-		}
+	for _, user := range []string{"ayu", "bu\x1bdi"} {
+		awaitFolded(t.Context(), t, channel, user)
 	}
 
 	for _, c := range []struct {
@@ -98,25 +66,14 @@ func TestOperatorsCommands(t *testing.T) {
 		{"session close --user ayu --json", 0, `^\{"type":"closed"`},
 		{"session close --user ayu", 0, `closed already`},
 		{"user erase", exitCannotRun, `name one user`},
-		{"user erase --user ayu", 0, `^erased`},
+		{"user erase --user ayu", 0, `^erased[^\n]*\n$`},
+		{"user erase ayuu", 0, `^erased.*check the id`},
+		{"user erase --nope", exitCannotRun, `see turnfold user erase --help`},
 		{"session list --user ayu --closed", 0, `^No sessions`},
 	} {
 		printed, code := runCaptured(t, strings.Fields(c.line)...)
 		if code != c.code || !regexp.MustCompile("(?s)"+c.want).MatchString(printed) || strings.ContainsAny(printed, "\x1b\u009b\u202e") {
 			t.Errorf("%s exits %d and prints:\n%s", c.line, code, printed)
 		}
-	}
-}
-
-func TestTheProgressBarMakesWayForOutput(t *testing.T) {
-	var screen strings.Builder
-	bar := progressBar{terminal: &screen, started: time.Now().Add(-time.Hour)}
-	bar.show(0.5)
-	if _, err := (aboveBar{&bar, &screen}).Write([]byte("a line\n")); err != nil {
-		t.Fatal(err)
-	}
-	bar.hide()
-	if !regexp.MustCompile("^\r\\[={15} {15}\\]  50%, 1h0m\\ds left\x1b\\[K\r\x1b\\[Ka line\n$").MatchString(screen.String()) {
-		t.Errorf("%q", &screen)
 	}
 }
