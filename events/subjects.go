@@ -11,11 +11,13 @@ import (
 // namespace is [DefaultNamespace].
 type Namespace string
 
-// Names that apply when none is given.
+// DefaultNamespace applies when the settings name none.
+const DefaultNamespace Namespace = "turnfold"
+
+// Names that apply when a command gives none.
 const (
-	DefaultNamespace Namespace = "turnfold"
-	DefaultSession             = "default"
-	DefaultChannel             = "default"
+	DefaultSession = "default"
+	DefaultChannel = "default"
 )
 
 // Every command carries its token in a header: "Authorization: Bearer <JWT>".

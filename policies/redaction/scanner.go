@@ -140,7 +140,8 @@ func (s *scanner) colon(i int) int {
 
 // escape steps over an escape left in plain text, as in a link or a log line.
 func (s *scanner) escape(i int) int {
-	rest, size := s.text[i:], 0
+	rest := s.text[i:]
+	var size int
 	switch {
 	case rest[0] == '%' && isHex(at(rest, 2)) && (isOneOf(at(rest, 1), "234") || at(rest, 1) == '0' && isLetter(at(rest, 2))):
 		size = len("%20")

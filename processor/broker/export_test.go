@@ -1,5 +1,5 @@
 package broker
 
-func Accounts(b *Broker) int { return int(b.server.NumLoadedAccounts()) }
+func Accounts(b *Broker) int { return b.server.NumLoadedAccounts() }
 
 func Connections(b *Broker) int { return b.server.NumClients() }

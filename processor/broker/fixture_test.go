@@ -115,7 +115,7 @@ func (c *client) answered(subject, body string) bool {
 	select {
 	case reply := <-replies:
 		return reply.Header.Get("Status") != "503"
-	case <-c.violations:
+	case <-c.violations: //nolint:errcheck // any violation is the refusal
 		return false
 	case <-time.After(patience):
 		panic("neither an answer nor a refusal on " + subject)

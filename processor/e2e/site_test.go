@@ -191,7 +191,8 @@ func (s *site) await(what string, done func() bool) {
 }
 
 func (s *site) get(path string) (int, string) {
-	response := must(http.Get("http://" + s.service.HTTPAddress() + path))
+	response, err := http.Get("http://" + s.service.HTTPAddress() + path)
+	check(err)
 	defer func() { check(response.Body.Close()) }()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
