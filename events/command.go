@@ -57,6 +57,8 @@ type Command struct {
 	Name       string    `json:"name,omitzero"`
 	ToolCalls  ToolCalls `json:"tool_calls,omitempty"`
 	ToolCallID string    `json:"tool_call_id,omitzero"`
+	// Refusal is a model's reason for not answering. It stands in for blank content.
+	Refusal string `json:"refusal,omitzero"`
 
 	// Claims is what a channel asserts about the user; nil if nothing.
 	Claims *Claims `json:"claims,omitzero"`

@@ -35,6 +35,8 @@ type Part struct {
 	Image *Image   `json:"image_url,omitzero"`
 	Audio *Audio   `json:"input_audio,omitzero"`
 	File  *File    `json:"file,omitzero"`
+	// Refusal belongs to a part of the type "refusal", which becomes text.
+	Refusal string `json:"refusal,omitzero"`
 }
 
 // Image is a picture, by address or inline as a data URL.

@@ -187,3 +187,12 @@ func BenchmarkDecodeCommand(b *testing.B) {
 		})
 	}
 }
+
+func TestARefusalBecomesText(t *testing.T) {
+	for _, fields := range []string{`"content":null,"refusal":"I cannot"`, `"content":[{"type":"refusal","refusal":"I cannot"}]`} {
+		c, rejection := events.DecodeCommand([]byte(`{"type":"turn","id":"a","role":"assistant",` + fields + `}`))
+		if rejection != nil || c.Content.String() != "I cannot" {
+			t.Errorf("%s gave %q, %v", fields, c.Content.String(), rejection)
+		}
+	}
+}

@@ -58,6 +58,9 @@ func (c *Command) keepOwnFields() {
 			own.RequestType, own.Profile = c.RequestType, c.Profile
 		case RoleAssistant:
 			own.ToolCalls, own.ReplyTo, own.ProviderData = c.ToolCalls, c.ReplyTo, c.ProviderData
+			if c.Refusal != "" && c.Content.IsBlank() {
+				own.Content = Text(c.Refusal)
+			}
 		case RoleTool:
 			own.ToolCallID = c.ToolCallID
 		}
@@ -219,6 +222,8 @@ func (c *Content) normalize() *Rejection {
 		switch {
 		case p.Type == PartText:
 			parts[i].Text = p.Text
+		case p.Type == "refusal":
+			parts[i] = Part{Type: PartText, Text: p.Refusal}
 		case p.Type == PartImage && p.Image != nil && p.Image.URL != "":
 			parts[i].Image = p.Image
 		case p.Type == PartAudio && p.Audio != nil && p.Audio.Data != "" && p.Audio.Format != "":

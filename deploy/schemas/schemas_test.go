@@ -40,6 +40,7 @@ func commandSchema(g *generator) schema {
 		"sessionId":  {"maxLength": events.MaxIDBytes},
 		"role":       {"enum": []events.Role{events.RoleUser, events.RoleAssistant, events.RoleTool}},
 		"tool_calls": {"type": []string{"array", "null"}, "maxItems": events.MaxToolCalls},
+		"refusal":    {"type": []string{"string", "null"}},
 		"limit":      {"minimum": 0, "maximum": events.MaxRecallLimit},
 		"minScore":   {"minimum": 0, "maximum": 1},
 	} {

@@ -28,7 +28,8 @@ const (
 		leave let like long look looking make many me more much my need new not now of on one only or our out
 		said send she should show so some something still take tell than that that's the their them then there these
 		they think this those to today tomorrow too two us very want wanted was we weather were what what's when where where's which
-		who why will with won't would wrong yesterday yet your`
+		who why will with won't would wrong yesterday yet your
+		charged every keeps lost might money must never ordered over own paid received savings sure while without you're`
 )
 
 // wordLean is +1 for an Indonesian word and -1 for an English one.

@@ -46,9 +46,9 @@ func TestStartErrorsSayWhatToDo(t *testing.T) {
 		o.Listen = listen
 		refusesToStart(t, o, advice)
 	}
-	o.TLS = broker.TLS{CertFile: "missing.pem", KeyFile: "missing.pem"}
+	o.Listen, o.TLS = "127.0.0.1:0", broker.TLS{CertFile: "missing.pem", KeyFile: "missing.pem"}
 	refusesToStart(t, o, "missing.pem")
-	o.Listen, o.TLS = "127.0.0.1:0", broker.TLS{}
+	o.TLS = broker.TLS{}
 	start(t, o) // no failed start has kept the folder
 }
 

@@ -28,6 +28,9 @@ func TestServicesPullAndAckWithBothAPIs(t *testing.T) {
 		{[]identity.Kind{identity.Worker, identity.Tool, identity.Ops}, "tools", events.ToolAuthorized},
 	} {
 		c := f.dial(tokenOf(row.kinds...))
+		if route, ok := map[string]string{"workers": events.RouteWorker, "tools": events.RouteTool}[row.durable]; ok {
+			must(c.SubscribeSync(ns.OutFilter("", route, ""))) // hearing its rejections must not stop its pulls
+		}
 		for range 3 {
 			f.emit(row.carries, "route", "ayu")
 		}

@@ -181,8 +181,10 @@ func (r *rights) subscribing(p *identity.Principal) *server.SubjectPermission {
 		}
 	}
 	// These are not imported either. Denying them gives the client an error in place of silence.
+	// NATS would apply it to pulled events too, so those who pull them are spared.
+	pulls := p.Kinds.Has(identity.Worker) || p.Kinds.Has(identity.Tool)
 	for t, who := range hearers {
-		if who == 0 {
+		if who == 0 && !pulls {
 			may.Deny = append(may.Deny, out+string(t)+".>")
 		}
 	}
