@@ -59,7 +59,7 @@ type Service struct {
 	options     Options
 	metrics     *metrics.Metrics
 	broker      *broker.Broker
-	conn        *nats.Conn
+	conn, loads *nats.Conn
 	http        *http.Server
 	httpAddress string
 	coordinator atomic.Pointer[coordinator]
@@ -99,6 +99,10 @@ func (s *Service) start(ctx, running context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.loads, err = s.conn.Opts.Connect(); err != nil {
+		return fmt.Errorf("cannot open the connection that loads users: %w", err)
+	}
+	streams.LoadUsersOn(s.loads)
 	c := newCoordinator(env, streams, s.conn, s.instance())
 	s.coordinator.Store(c)
 	s.background.Go(func() { c.run(running) })
@@ -183,9 +187,8 @@ func (s *Service) Ready() error {
 func (s *Service) Close() (err error) {
 	s.stop()
 	s.background.Wait()
-	if s.conn != nil {
-		s.conn.Close()
-	}
+	s.conn.Close() // both take nil
+	s.loads.Close()
 	if s.broker != nil && s.options.Broker == nil {
 		s.broker.Close()
 	}

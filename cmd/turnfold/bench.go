@@ -70,7 +70,7 @@ func (c *benchCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		return bench.Run(ctx, options, c.Scenarios, func(f bench.Figure) { _ = json.MarshalEncode(encoder, f) })
 	}
 	// Fixed widths let each row appear when it is measured, which takes minutes in all.
-	const row = "%-48s %-30s %16s  %s\n"
+	const row = "%-52s %-30s %16s  %s\n"
 	fmt.Printf(row, "MEASURE", "SYSTEM", "RESULT", "RATIO")
 	return bench.Run(ctx, options, c.Scenarios, func(f bench.Figure) {
 		decimals, ratio := 0, ""

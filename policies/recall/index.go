@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// none stands for no turn, memory or posting.
+	// none stands for no turn or memory.
 	none = -1
 	// neighbourReach is how far back a turn's predecessor is looked for when
 	// several sessions interleave.
@@ -145,8 +145,7 @@ func (x *index) questionBefore(turns []turn, l link) *memory {
 func (x *index) mention(m memory, text []words.Word) (position, earlier int32) {
 	// Wordings are filed among the terms, which spares each user a second table.
 	wording := words.Term(m.key >> 32)
-	for p := x.postings.of(wording).newest; p != none; p = x.postings.entries[p].older {
-		position = x.postings.entries[p].memory
+	for _, position := range x.postings.memories(x.postings.of(wording)) {
 		if known := &x.memories[position]; known.key == m.key {
 			earlier, known.latest, known.episode = known.latest, m.latest, m.episode
 			return position, earlier

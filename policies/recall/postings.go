@@ -1,23 +1,26 @@
 package recall
 
-import "github.com/turnfold/turnfold/policies/recall/internal/words"
+import (
+	"slices"
 
-// postings maps a term to the memories that have it, newest first. It is two
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
+)
+
+// postings maps a term to the memories that have it, oldest first. It is two
 // flat arrays without pointers, because a map of slices would cost each of a
 // million users several times the heap and keep the garbage collector busy.
 type postings struct {
-	lists   []postingList // an open-addressed table; its length is a power of two
-	entries []posting
+	lists []postingList // an open-addressed table; its length is a power of two
+	// entries holds each list in one run, with room up to the next power of two.
+	entries []int32
 	used    int
 }
 
 type postingList struct {
-	term   words.Term
-	count  int32 // 0 marks a free slot
-	newest int32
+	term  words.Term
+	count int32 // 0 marks a free slot
+	start int32
 }
-
-type posting struct{ memory, older int32 }
 
 // slot returns the term's list, or the free slot where it belongs.
 func (p *postings) slot(term words.Term) *postingList {
@@ -30,12 +33,14 @@ func (p *postings) slot(term words.Term) *postingList {
 }
 
 func (p *postings) of(term words.Term) postingList {
-	if p.used > 0 {
-		if list := p.slot(term); list.count > 0 {
-			return *list
-		}
+	if p.used == 0 {
+		return postingList{}
 	}
-	return postingList{newest: none}
+	return *p.slot(term)
+}
+
+func (p *postings) memories(list postingList) []int32 {
+	return p.entries[list.start : list.start+list.count]
 }
 
 // add files the newest memory under a term, and reports whether it was not there yet.
@@ -45,13 +50,17 @@ func (p *postings) add(term words.Term, memory int32) bool {
 	}
 	list := p.slot(term)
 	if list.count == 0 {
-		*list = postingList{term: term, newest: none}
+		list.term = term
 		p.used++
-	} else if p.entries[list.newest].memory == memory {
+	} else if p.entries[list.start+list.count-1] == memory {
 		return false
 	}
-	p.entries = append(p.entries, posting{memory, list.newest})
-	list.newest = int32(len(p.entries) - 1)
+	if full := list.count&(list.count-1) == 0; full {
+		old, end, room := p.memories(*list), len(p.entries), int(max(1, 2*list.count))
+		p.entries, list.start = slices.Grow(p.entries, room)[:end+room], int32(end)
+		copy(p.entries[end:], old)
+	}
+	p.entries[list.start+list.count] = memory
 	list.count++
 	return true
 }

@@ -147,13 +147,12 @@ func (r *search) tidy() {
 }
 
 func (r *search) shortlistByWords(size int) {
-	entries, memories, matched, episodes := r.postings.entries, r.memories, r.matched, r.inEpisode
+	memories, matched, episodes := r.memories, r.matched, r.inEpisode
 	budget := maxPostings
 	for i, term := range r.intent.terms {
 		n := min(int(term.list.count), budget/(len(r.intent.terms)-i))
 		budget -= n
-		for p := term.list.newest; n > 0; n, p = n-1, entries[p].older {
-			m := entries[p].memory
+		for _, m := range slices.Backward(r.postings.memories(term.list)[int(term.list.count)-n:]) {
 			if matched[m] == 0 {
 				r.found = append(r.found, m)
 			}

@@ -126,13 +126,13 @@ func (b *run) measureStart(ctx context.Context) error {
 	})
 }
 
-// scattered gives a second exchange to users spread evenly but out of order over all.
-func scattered(users, exchanges int) workload {
+// scattered gives a second exchange to users from first to end, spread evenly and out of order.
+func scattered(first, end, exchanges int) workload {
 	const stride = 7919 // a prime, so no user comes twice
 	return func(yield func(turn) bool) {
-		for t := range (chats{users: min(users, exchanges), first: 1, last: 2}).turns {
+		for t := range (chats{users: min(end-first, exchanges), first: 1, last: 2}).turns {
 			n, _ := strconv.Atoi(t.command.ID)
-			if !yield(message(t.user*stride%users, n, userWords)) {
+			if !yield(message(first+t.user*stride%(end-first), n, userWords)) {
 				return
 			}
 		}
@@ -148,23 +148,26 @@ func (b *run) measureScale(ctx context.Context) error {
 		return err
 	}
 	fewName, many := fmt.Sprint(b.Users, " sessions"), fmt.Sprint(b.Sessions, " sessions")
-	b.figure(fewName+", published live", systemTurnfold, few, turnsPerSecond)
+	b.figure(fewName, systemTurnfold, few, turnsPerSecond)
 	return b.withChild(ctx, neverIdle, func(c *child) error {
-		memory := c.peakMemory()
-		var rate float64
-		var err error
-		for first := 0; first < b.Sessions && err == nil; first += b.Users {
-			_, err = c.rate(ctx, chats{firstUser: first, users: min(b.Users, b.Sessions-first), last: 1}.turns)
+		active := chats{users: min(b.Users, b.Sessions), first: 1, last: 1 + b.exchanges()}
+		for _, phase := range []struct {
+			name  string
+			turns workload
+		}{
+			{"being opened", chats{users: b.Sessions, last: 1}.turns},
+			{fmt.Sprint(active.users, " of them active"), active.turns},
+			{"all active", scattered(active.users, b.Sessions, b.Turns/10)},
+		} {
+			memory := c.peakMemory()
+			rate, err := c.rate(ctx, phase.turns)
+			peak := memory()
+			if err != nil {
+				return err
+			}
+			b.compared(many+", "+phase.name, systemTurnfold, rate, turnsPerSecond, fewName, few)
+			b.figure(many+", "+phase.name+", peak memory", systemTurnfold, peak, "MiB")
 		}
-		if err == nil {
-			rate, err = c.rate(ctx, scattered(b.Sessions, b.Turns/2))
-		}
-		peak := memory()
-		if err != nil {
-			return err
-		}
-		b.compared(many+", published live", systemTurnfold, rate, turnsPerSecond, fewName, few)
-		b.figure(many+", peak memory", systemTurnfold, peak, "MiB")
 		c.kill()
 		if err := c.start(ctx); err != nil {
 			return err

@@ -19,6 +19,8 @@ import (
 // The mean length of a generated message, in words.
 const userWords, assistantWords = 16, 26
 
+const maxLag = 2500
+
 // turn is a chat message of a numbered user.
 type turn struct {
 	user    int
@@ -40,7 +42,7 @@ func message(user, n, words int) turn {
 }
 
 // chats has users take turns through exchanges first to last, exclusive.
-// An answer comes half a round after its question.
+// An answer comes half a round after its question, or maxLag questions if that is sooner.
 type chats struct {
 	firstUser, users int
 	first, last      int
@@ -53,7 +55,7 @@ func (c chats) turns(yield func(turn) bool) {
 		c.words = userWords
 	}
 	at := func(k, side int) turn { return message(c.firstUser+k%c.users, 2*(c.first+k/c.users)+side, c.words) }
-	total, lag := c.users*(c.last-c.first), c.users/2
+	total, lag := c.users*(c.last-c.first), min(c.users/2, maxLag)
 	for k := range total + lag {
 		if k < total && !yield(at(k, 0)) || k >= lag && !yield(at(k-lag, 1)) {
 			return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,16 +17,21 @@ const (
 	// requestTimeout is how long a write or a read may go unanswered, as it does
 	// when a stream's leader dies with it.
 	requestTimeout = 4 * time.Second
+	// blockLoad is allowed for each key besides: to read or replace one that has not been
+	// touched lately, the broker loads and decrypts a block of several megabytes.
+	blockLoad = 30 * time.Millisecond
 	// purgeTimeout is longer because a purge may rewrite many blocks.
 	purgeTimeout = time.Minute
 )
 
 // JetStream is a Stream on a NATS server.
 type JetStream struct {
-	conn   *nats.Conn
-	stream jetstream.Stream
-	name   string
-	single bool
+	// reads carries direct gets, which the broker answers before that connection's next request.
+	conn, reads *nats.Conn
+	stream      jetstream.Stream
+	name        string
+	// single says that there is one replica, and bucket that it is a key-value bucket.
+	single, bucket bool
 
 	// sending is held by the one caller who sends the waiting writes of all.
 	sending chan struct{}
@@ -35,7 +41,7 @@ type JetStream struct {
 
 func newJetStream(conn *nats.Conn, stream jetstream.Stream) *JetStream {
 	config := stream.CachedInfo().Config
-	return &JetStream{conn: conn, stream: stream, name: config.Name, single: config.Replicas == 1, sending: make(chan struct{}, 1)}
+	return &JetStream{conn: conn, reads: conn, bucket: strings.HasPrefix(config.Name, "KV_"), stream: stream, name: config.Name, single: config.Replicas == 1, sending: make(chan struct{}, 1)}
 }
 
 // Name returns the stream's name.
@@ -58,15 +64,23 @@ func (s *JetStream) State(ctx context.Context) (jetstream.StreamState, error) {
 		State jetstream.StreamState `json:"state"`
 		Error *jetstream.APIError   `json:"error"`
 	}
-	err := s.request(ctx, nats.NewMsg(jetstream.DefaultAPIPrefix+"STREAM.INFO."+s.name), &info)
+	err := s.request(ctx, nats.NewMsg(jetstream.DefaultAPIPrefix+"STREAM.INFO."+s.name), 0, &info)
 	if info.Error != nil {
 		err = info.Error
 	}
 	return info.State, s.failed("inspect", err)
 }
 
-func (s *JetStream) request(ctx context.Context, m *nats.Msg, answer any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+// deadline bounds a request that touches so many messages.
+func (s *JetStream) deadline(ctx context.Context, messages int) (context.Context, context.CancelFunc) {
+	if !s.bucket {
+		messages = 0
+	}
+	return context.WithTimeout(ctx, requestTimeout+time.Duration(messages)*blockLoad)
+}
+
+func (s *JetStream) request(ctx context.Context, m *nats.Msg, messages int, answer any) error {
+	ctx, cancel := s.deadline(ctx, messages)
 	defer cancel()
 	reply, err := s.conn.RequestMsgWithContext(ctx, m)
 	if err != nil {

@@ -44,6 +44,10 @@ func (s Streams) On(conn *nats.Conn) *Streams {
 	return &s
 }
 
+// LoadUsersOn moves the reads of users, which can be slow, to a connection of their
+// own, so that commits do not queue behind them. Call it before any use.
+func (s *Streams) LoadUsersOn(conn *nats.Conn) { s.Secrets.reads, s.Sessions.reads = conn, conn }
+
 // Provisioner creates what a namespace lacks. Of an existing stream it changes only
 // the limits that the settings name, so an operator's placement and tags stay.
 type Provisioner struct {

@@ -120,7 +120,7 @@ func (s *JetStream) freshPage(ctx context.Context, get directGet, isFresh func(p
 }
 
 func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := s.deadline(ctx, len(get.Last))
 	defer cancel()
 	get.MaxBytes = pageBytes
 	body, err := json.Marshal(get)
@@ -128,12 +128,12 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 		return page{}, err
 	}
 	answers := make(chan *nats.Msg, pageMessages+controlMessages)
-	sub, err := s.conn.ChanSubscribe(s.conn.NewInbox(), answers)
+	sub, err := s.reads.ChanSubscribe(s.reads.NewInbox(), answers)
 	if err != nil {
 		return page{}, err
 	}
 	defer func() { _ = sub.Unsubscribe() }()
-	if err := s.conn.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.name, sub.Subject, body); err != nil {
+	if err := s.reads.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.name, sub.Subject, body); err != nil {
 		return page{}, err
 	}
 	var got page

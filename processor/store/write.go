@@ -150,7 +150,7 @@ func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) 
 		Seq   uint64              `json:"seq"`
 		Error *jetstream.APIError `json:"error"`
 	}
-	switch err := s.request(ctx, &out, &ack); {
+	switch err := s.request(ctx, &out, total, &ack); {
 	case err != nil || ack.Error == nil:
 		return ack.Seq, s.failed("write to", err)
 	case ack.Error.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence, ack.Error.ErrorCode == wrongLastSequenceInFlight:
