@@ -56,7 +56,6 @@ const (
 	ExpiryArchive = "archive"
 
 	ScopeOwn = "own"
-	ScopeAll = "all"
 
 	ProviderBuiltin   = "builtin"
 	ProviderModel2Vec = "model2vec"

@@ -145,17 +145,8 @@ func withoutMedia(content events.Content) events.Content {
 
 // safeName fits a name to the pattern that every provider accepts.
 func safeName(name string) string {
-	name = strings.Map(func(r rune) rune {
-		if isNameRune(r) {
-			return r
-		}
-		return '_'
-	}, name)
+	name = events.PlainName(name)
 	return name[:min(len(name), maxNameBytes)]
-}
-
-func isNameRune(r rune) bool {
-	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '_' || r == '-'
 }
 
 // safeArguments returns a JSON object whatever the model wrote, since providers parse it.

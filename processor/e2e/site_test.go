@@ -1,13 +1,11 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -20,6 +18,7 @@ import (
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
 	"github.com/turnfold/turnfold/processor/broker"
+	"github.com/turnfold/turnfold/processor/internal/logtest"
 	"github.com/turnfold/turnfold/processor/issuers"
 	"github.com/turnfold/turnfold/processor/keyfile"
 )
@@ -31,30 +30,13 @@ type site struct {
 	dir      string
 	settings *settings.Settings
 	keys     *keyfile.Keys
-	log      logBuffer
+	log      logtest.Buffer
 	broker   *broker.Broker
 	conn     *nats.Conn
 	js       jetstream.JetStream
 	service  *processor.Service
 	// read is the output's sequence that expect has reached.
 	read uint64
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 func open(t *testing.T, config string) *site {

@@ -3,7 +3,6 @@ package partition
 import (
 	"container/list"
 	"context"
-	"time"
 
 	"golang.org/x/time/rate"
 
@@ -22,7 +21,6 @@ type slot struct {
 	place   *list.Element
 	// firstUnsaved is the oldest commit that the user's snapshot lacks, or 0.
 	firstUnsaved uint64
-	unsavedSince time.Time
 	// secretsUnsaved says that the slot is in Partition.unsavedSecrets.
 	secretsUnsaved bool
 }
@@ -58,10 +56,10 @@ func (c *cache) weigh(s *slot) {
 	s.size = size
 }
 
-func (c *cache) markUnsaved(s *slot, commit uint64, now time.Time) {
+func (c *cache) markUnsaved(s *slot, commit uint64) {
 	if s.firstUnsaved == 0 {
 		c.saved.Remove(s.place)
-		s.place, s.firstUnsaved, s.unsavedSince = c.unsaved.PushBack(s), commit, now
+		s.place, s.firstUnsaved = c.unsaved.PushBack(s), commit
 		c.unsavedBytes += s.size
 	}
 	c.weigh(s)

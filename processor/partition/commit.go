@@ -142,11 +142,10 @@ func (p *Partition) appendJournal(ctx context.Context, records []journal.Record)
 
 // markFolded notes that the cache now reflects a commit.
 func (p *Partition) markFolded(seq uint64, changed []*slot) {
-	now := p.Now()
 	for _, s := range changed {
 		if s.State != nil {
 			s.Commit = seq
-			p.cache.markUnsaved(s, seq, now)
+			p.cache.markUnsaved(s, seq)
 		}
 	}
 	p.folded = seq

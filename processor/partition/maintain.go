@@ -11,8 +11,11 @@ import (
 const (
 	// snapshotAge is how far snapshots lag, and so how much a successor refolds.
 	snapshotAge = 10 * time.Second
-	// snapshotUsers bounds how long one round of snapshots keeps commands waiting.
-	snapshotUsers = 200
+	// A round of snapshots is large enough to be worth a batch, and keeps commands
+	// waiting only briefly.
+	smallestRound, largestRound = 48, 500
+	// tidyEvery is how often Maintain looks at anything but snapshots.
+	tidyEvery = 100 * time.Millisecond
 	// armAhead is how near a timer may come before it must be with the broker.
 	// Later ones go with the next snapshot, since a successor would arm them again.
 	armAhead = 3 * snapshotAge
@@ -21,27 +24,29 @@ const (
 	journalIdleAge                 = time.Hour
 )
 
-// Maintain does one short round of the work that may lag behind commits, and
-// reports whether more is due. Call it after each Process and a few times a second.
-func (p *Partition) Maintain(ctx context.Context) (more bool, err error) {
+// Maintain does one short round of the work that may lag behind commits. Call it
+// after each Process and a few times a second.
+func (p *Partition) Maintain(ctx context.Context) error {
 	now := p.Now()
 	if now.Sub(p.tidied) >= tidyEvery {
 		p.tidied = now
 		if err := p.tidy(ctx, now); err != nil {
-			return false, err
+			return err
 		}
 	}
-	if p.snapshotDue(now) {
-		// Taking users early makes the rounds fewer and fuller.
-		if err := p.snapshot(ctx, now.Add(-snapshotAge/2)); err != nil {
-			return false, err
+	// Each unsaved user falls due once per snapshotAge, so they are saved at an even
+	// pace and not in a wave.
+	unsaved, waited := p.cache.unsaved.Len(), min(now.Sub(p.wroteCheckpoint), snapshotAge)
+	due := int(time.Duration(unsaved) * waited / snapshotAge)
+	if unsaved == 0 && p.sessions.Mark().Next.Commit == p.folded {
+		p.wroteCheckpoint = now
+	} else if due >= smallestRound || waited == snapshotAge {
+		if err := p.snapshot(ctx, min(due, largestRound)); err != nil {
+			return err
 		}
 	}
-	return p.snapshotDue(now), p.relieve(ctx)
+	return p.relieve(ctx)
 }
-
-// tidyEvery is how often Maintain looks at anything but snapshots.
-const tidyEvery = 100 * time.Millisecond
 
 func (p *Partition) tidy(ctx context.Context, now time.Time) error {
 	p.Metrics.Held.WithLabelValues(p.label).Set(float64(len(p.holds.byUser)))
@@ -77,20 +82,13 @@ func TrimEvery(retention, longest time.Duration) time.Duration {
 	return min(max(retention/8, time.Second), longest)
 }
 
-func (p *Partition) snapshotDue(now time.Time) bool {
-	if oldest := p.cache.oldestUnsaved(); oldest != nil {
-		return now.Sub(oldest.unsavedSince) >= snapshotAge
-	}
-	return p.sessions.Mark().Next.Commit < p.folded && now.Sub(p.wroteCheckpoint) >= snapshotAge
-}
-
 // relieve brings the cache back within its budget.
 func (p *Partition) relieve(ctx context.Context) error {
 	if p.cache.bytes <= p.CacheBytes {
 		return nil
 	}
 	for p.cache.unsavedBytes > p.CacheBytes {
-		if err := p.snapshot(ctx, p.Now()); err != nil {
+		if err := p.snapshot(ctx, largestRound); err != nil {
 			return err
 		}
 	}
@@ -104,7 +102,7 @@ func (p *Partition) relieve(ctx context.Context) error {
 // Release saves every user, so that the next owner has nothing to refold.
 func (p *Partition) Release(ctx context.Context) error {
 	for {
-		if err := p.snapshot(ctx, p.Now()); err != nil {
+		if err := p.snapshot(ctx, largestRound); err != nil {
 			return err
 		}
 		if p.cache.oldestUnsaved() == nil {
@@ -113,17 +111,17 @@ func (p *Partition) Release(ctx context.Context) error {
 	}
 }
 
-// snapshot saves one round of the users who have been unsaved since before a time,
-// and moves the checkpoint. All events of the folded commits must be published.
-func (p *Partition) snapshot(ctx context.Context, before time.Time) error {
+// snapshot saves a round of the users who have been unsaved longest, and moves
+// the checkpoint. All events of the folded commits must be published.
+func (p *Partition) snapshot(ctx context.Context, round int) error {
 	// Past the checkpoint, a successor no longer derives these from the journal.
 	if err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects); err != nil {
 		return err
 	}
 	var msgs []store.Message
-	for range snapshotUsers {
+	for range round {
 		s := p.cache.oldestUnsaved()
-		if s == nil || s.unsavedSince.After(before) {
+		if s == nil {
 			break
 		}
 		var err error

@@ -98,13 +98,11 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 func (r *Runner) loop(running, writes context.Context, p *Partition) error {
 	ticker := time.NewTicker(tidyEvery)
 	defer ticker.Stop()
-	immediately := make(chan time.Time)
-	close(immediately)
-	for wake := ticker.C; running.Err() == nil; {
+	for running.Err() == nil {
 		var err error
 		select {
 		case <-running.Done():
-		case <-wake:
+		case <-ticker.C:
 		case <-r.queue.filled:
 		case call := <-r.calls:
 			err = call(writes, p)
@@ -116,12 +114,8 @@ func (r *Runner) loop(running, writes context.Context, p *Partition) error {
 			return err
 		}
 		r.report(p)
-		more, err := p.Maintain(writes)
-		if err != nil {
+		if err := p.Maintain(writes); err != nil {
 			return err
-		}
-		if wake = ticker.C; more {
-			wake = immediately
 		}
 	}
 	return nil
@@ -174,14 +168,14 @@ func (r *Runner) awaitTaken(ctx context.Context, seq uint64) error {
 
 // purge removes finished commands, which hold raw text and tokens, from the inbox.
 func (r *Runner) purge(ctx context.Context, filter string) error {
-	ticker := time.NewTicker(purgeEvery)
-	defer ticker.Stop()
+	// A purge holds up publishers, so each partition has its own part of the second.
+	phase := purgeEvery * time.Duration(r.index) / time.Duration(r.env.Settings.Processor.Partitions)
 	var purged uint64
 	for last := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-time.After(time.Until(time.Now().Add(-phase).Truncate(purgeEvery).Add(purgeEvery + phase))):
 		}
 		unfinished, _, _ := r.progress()
 		if unfinished == purged || r.queue.backlogged() && time.Since(last) < backlogPurgeEvery {

@@ -119,8 +119,7 @@ func (w *world) round(i *instance) error {
 	if w.rng.IntN(3) == 0 {
 		w.inbox.purge("", i.partition.Unfinished())
 	}
-	_, err := i.partition.Maintain(w.t.Context())
-	return err
+	return i.partition.Maintain(w.t.Context())
 }
 
 // wait moves the clock and fires the timers, some of them twice.
