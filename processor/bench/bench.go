@@ -71,6 +71,8 @@ var scenarios = map[string]func(*run, context.Context) error{
 	"sustained": (*run).compareSustained,
 	"latency":   (*run).compareLatency,
 	"shapes":    (*run).measureShapes,
+	"cluster":   (*run).measureCluster,
+	"commands":  (*run).measureCommands,
 	"start":     (*run).measureStart,
 	"scale":     (*run).measureScale,
 	"idle":      (*run).measureIdle,

@@ -21,9 +21,9 @@ import (
 // child is "turnfold serve" in a process of its own, which can be weighed and killed.
 type child struct {
 	*clients
-	args []string
-	http string
-	cmd  *exec.Cmd
+	args           []string
+	dir, url, http string
+	cmd            *exec.Cmd
 	// startup is how long the last start took to be ready.
 	startup time.Duration
 }
@@ -37,7 +37,7 @@ func (b *run) withChild(ctx context.Context, idle time.Duration, use func(*child
 		if err := errors.Join(listenErr, healthErr, os.WriteFile(config, []byte(text), 0o600)); err != nil {
 			return err
 		}
-		c := &child{http: "http://" + health, args: []string{
+		c := &child{dir: dir, url: "nats://" + listen, http: "http://" + health, args: []string{
 			b.Executable, "serve", "--dir", dir, "--listen", listen, "--http", health, "--config", config, "--nats", "", "--log-level", "warn",
 		}}
 		defer c.kill()
@@ -45,7 +45,7 @@ func (b *run) withChild(ctx context.Context, idle time.Duration, use func(*child
 		if err != nil {
 			return err
 		}
-		if c.clients, err = connect("nats://"+listen, dir); err != nil {
+		if c.clients, err = connect(c.url, dir); err != nil {
 			return err
 		}
 		defer c.close()
