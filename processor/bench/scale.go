@@ -24,12 +24,14 @@ type child struct {
 	args           []string
 	dir, url, http string
 	cmd            *exec.Cmd
+	// log is shown if the measurement fails.
+	log strings.Builder
 	// startup is how long the last start took to be ready.
 	startup time.Duration
 }
 
 func (b *run) withChild(ctx context.Context, idle time.Duration, use func(*child) error) error {
-	return b.inFolder(func(dir string) error {
+	return b.inFolder(func(dir string) (err error) {
 		config := filepath.Join(dir, "turnfold.yaml")
 		text := fmt.Sprintf("{processor: {fsync: %v}, conversation: {idleTimeoutMinutes: %f}}", b.Fsync, idle.Minutes())
 		listen, listenErr := freeAddress()
@@ -40,9 +42,12 @@ func (b *run) withChild(ctx context.Context, idle time.Duration, use func(*child
 		c := &child{dir: dir, url: "nats://" + listen, http: "http://" + health, args: []string{
 			b.Executable, "serve", "--dir", dir, "--listen", listen, "--http", health, "--config", config, "--nats", "", "--log-level", "warn",
 		}}
-		defer c.kill()
-		err := c.start(ctx)
-		if err != nil {
+		defer func() {
+			if c.kill(); err != nil {
+				err = fmt.Errorf("%w\n%s", err, &c.log)
+			}
+		}()
+		if err := c.start(ctx); err != nil {
 			return err
 		}
 		if c.clients, err = connect(c.url, dir); err != nil {
@@ -63,7 +68,7 @@ func freeAddress() (string, error) {
 
 func (c *child) start(ctx context.Context) error {
 	c.cmd = exec.CommandContext(ctx, c.args[0], c.args[1:]...)
-	c.cmd.Stderr = os.Stderr
+	c.cmd.Stderr = &c.log
 	begun := time.Now()
 	if err := c.cmd.Start(); err != nil {
 		return err
