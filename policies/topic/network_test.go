@@ -41,3 +41,13 @@ func TestEveryFieldHasAPlace(t *testing.T) {
 		t.Errorf("fields.txt has %d lines, or an empty one; at most %d fit", len(fieldVectors), maxFields)
 	}
 }
+
+func TestAnUnknownWordMatchesWithItsEnding(t *testing.T) {
+	var plain, possessed reading
+	plain.read("zorblak", false)
+	possessed.read("Zorblaknya", false)
+	var seen Keywords
+	if seen.add(&plain); seen.shared(&possessed, new(Keywords)) == 0 {
+		t.Error("no word is shared")
+	}
+}

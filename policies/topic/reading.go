@@ -123,6 +123,12 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 		r.substance += 20 * int32(word.Letters/2)
 	}
 	sense, rarity := word.Sense()
+	possessed := len(spelling) > 5 && strings.EqualFold(spelling[len(spelling)-3:], "nya")
+	if possessed && sense >= embedding.Senses { // an unknown word, too, is the same without its ending
+		if stem := embedding.Scan(spelling[:len(spelling)-3]); stem.Next() {
+			sense = stem.Key
+		}
+	}
 	shape := sense
 	switch {
 	case isCue(sense):
@@ -133,7 +139,7 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 		shape = senseKeyword
 		r.keep(sense, int32(max(40, min(rarity, 100))-30))
 	}
-	if len(spelling) > 5 && strings.EqualFold(spelling[len(spelling)-3:], "nya") && (shape != sense || rarity > 40) {
+	if possessed && (shape != sense || rarity > 40) {
 		r.pointsBack = true
 		return sensePossessed
 	}

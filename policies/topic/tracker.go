@@ -195,6 +195,9 @@ func (t *Tracker) absorb(turn Turn, assistant bool) Trace {
 	mass := min(r.substance, maxTurnMass) + 1
 	if assistant { // the user sets the topic
 		mass = mass*2/3 + 1
+		if t.Active.Mass == 1 && len(t.Earlier) == 0 { // the user has named nothing yet, so this is a welcome
+			mass = 1
+		}
 	}
 	t.Active.blend(vector, mass)
 	fields := fieldsOf(turn)

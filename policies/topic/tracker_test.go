@@ -74,6 +74,16 @@ func TestTranscripts(t *testing.T) {
 			2 oke
 			A Ada lagi, Kak?
 			1< pesanannya gimana?`,
+		"another matter of the same company": `
+			1 my bill is higher than last month and i dont know why
+			A Your discount ended in May, so the plan is now $45.
+			1 nobody told me
+			A I'm sorry. We sent an email in April.
+			2+ the router in my living room keeps losing the wifi signal
+			A Please restart it. Is the light red?
+			2 no its green
+			A Then I'll send a technician.
+			1< about the bill again, when is it due`,
 		"short switch": indonesian + `
 			2+ resep soto ayam dong`,
 		"long turn on the same matter": english + `
@@ -83,6 +93,10 @@ func TestTranscripts(t *testing.T) {
 		"answer to a question": english + `
 			A Where should the driver leave them?
 			1 behind the blue shed next to the bicycles`,
+		"a long welcome is no topic": `
+			1 hi there, i need some help please
+			A Hello and welcome to Acme support! How can I help you today?
+			1 my card was charged twice for the same order`,
 		"a greeting is no topic": `
 			1 halo kak
 			A Halo! Ada yang bisa dibantu?

@@ -55,10 +55,10 @@ def split(text: str, separator: str = "|") -> list[str]:
     return [part.strip() for part in text.split(separator) if part.strip()]
 
 
-def episodes() -> list[Episode]:
+def episodes(pattern: str = "episodes-*.txt") -> list[Episode]:
     """A line is `area: turn | turn | ... >> opener | ... << return | ...`."""
     found = []
-    for name, line in lines("episodes-*.txt"):
+    for name, line in lines(pattern):
         area, rest = line.split(":", 1)
         rest, _, returns = rest.partition("<<")
         turns, _, openers = rest.partition(">>")
@@ -66,10 +66,10 @@ def episodes() -> list[Episode]:
     return found
 
 
-def chats() -> list[list[Turn]]:
+def chats(pattern: str = "chats.txt") -> list[list[Turn]]:
     """A line is `a: turn | turn | b: turn | ...`, where a letter names the topic from there on."""
     found = []
-    for _, line in lines("chats.txt"):
+    for _, line in lines(pattern):
         turns: list[Turn] = []
         for i, text in enumerate(split(line)):
             named = text[1:3] == ": "

@@ -1,6 +1,6 @@
 """Fits the topic detector: python detector.py TRAINING_SETS OUTPUT [--held-out].
 
-With --held-out it leaves a sixth of the material aside and reports on that.
+With --held-out it leaves a sixth of the material aside, and reports on that and on text/validation.txt.
 """
 
 import json
@@ -16,7 +16,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding_bag, pad
 
-from dialogues import Dialogue, Mixer, held_out
+import corpus
+from desks import DeskMixer
+from dialogues import Dialogue, held_out
 
 HERE = Path(__file__).parent
 # These mirror policies/topic/network.go.
@@ -33,14 +35,22 @@ RECORD = np.dtype(
         ("measures", "<f8", MEASURES),
     ]
 )
-DIALOGUES = {"services": 7000, "joined": 4000, "support": 9000, "chats": 3000, "chitchat": 300, "driving": 500}
+DIALOGUES = {
+    "services": 7000,
+    "joined": 4500,
+    "support": 9000,
+    "chats": 2500,
+    "desk": 9000,
+    "chitchat": 300,
+    "driving": 500,
+}
 SIMILARITIES = 4  # the first measures; the next one says that the embedder is not the built-in one
 EPOCHS = 7
 OTHER_EMBEDDER = 0.12
 # The written text is small, and without these the network learns its sentences by heart.
 CUE_PENALTY = 1.5e-3
 CUE_DECAY = 0.3
-CUE_DROPOUT = 0.25
+CUE_DROPOUT = 0.35
 MANNER_DROPOUT = 0.15
 NOISE = 0.04
 
@@ -48,8 +58,9 @@ NOISE = 0.04
 class Examples:
     """The turns of many dialogues, as the Go code sees them."""
 
-    def __init__(self, mixer: Mixer, counts: dict[str, int], slips: bool) -> None:
+    def __init__(self, mixer: DeskMixer, counts: dict[str, int], slips: bool) -> None:
         makers: dict[str, Callable[[], Dialogue]] = {name: getattr(mixer, name) for name in counts}
+        self.families = list(counts)
         rows: list[tuple[int, int, int]] = []
         with tempfile.TemporaryFile("w+") as script:
             for family, (name, count) in enumerate(counts.items()):
@@ -143,7 +154,7 @@ def fit(examples: Examples) -> Network:
 @torch.no_grad()
 def report(network: Network, examples: Examples) -> None:
     """Judges each turn after a history that was labelled rightly."""
-    for family, name in enumerate(DIALOGUES):
+    for family, name in enumerate(examples.families):
         rows = examples.judged[examples.family[examples.judged] == family]
         chances, labels = network(examples, rows).exp(), examples.fields["label"][rows]
         right = torch.where(labels > 0, 1 - chances[:, 0], chances[:, 0]).clamp(min=1e-6)
@@ -158,9 +169,10 @@ def report(network: Network, examples: Examples) -> None:
 
 def main(folder: Path, output: Path, checking: bool) -> None:
     torch.manual_seed(0)
-    network = fit(Examples(Mixer(folder, lambda name: not (checking and held_out(name)), 0), DIALOGUES, slips=True))
+    network = fit(Examples(DeskMixer(folder, lambda name: not (checking and held_out(name)), 0), DIALOGUES, slips=True))
     if checking:
-        report(network, Examples(Mixer(folder, held_out, 1), dict.fromkeys(DIALOGUES, 800), slips=False))
+        counts = dict.fromkeys(DIALOGUES, 800) | {"validation": len(corpus.chats("validation.txt"))}
+        report(network, Examples(DeskMixer(folder, held_out, 1), counts, slips=False))
     network.save(output)
 
 
