@@ -12,7 +12,7 @@ type cues struct {
 
 // calibration has a weight for each fitted cue. Fit it again, as
 // docs/memory.md describes, after a change to the ranking or the built-in model.
-var calibration = [...]float64{-7.44, 5.07, 1.38, 3.69, 1.35}
+var calibration = [...]float64{-7.25, 4.97, 1.39, 3.65, 1.23}
 
 // strangerWeight is not fitted. It takes a good match below the default
 // threshold and leaves a perfect one above it.
