@@ -99,7 +99,9 @@ func (s *Service) start(ctx, running context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.loads, err = s.conn.Opts.Connect(); err != nil {
+	patient := s.conn.Opts
+	patient.PingInterval = 10 * pingInterval // a pong waits behind the slow reads
+	if s.loads, err = patient.Connect(); err != nil {
 		return fmt.Errorf("cannot open the connection that loads users: %w", err)
 	}
 	streams.LoadUsersOn(s.loads)

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// The heap may grow by this much between collections, or by a third if that is more.
-const heapHeadroom = 256 << 20
+// The heap may grow by this much between collections: at least by a third, and at most fourfold.
+const heapHeadroom = 768 << 20
 
 // paceCollections replaces Go's rule of doubling, which collects a small heap too
 // often and lets a large one take twice its size. GOGC and GOMEMLIMIT turn it off.

@@ -198,7 +198,7 @@ func Default() *Settings {
 		DefaultPersona: BuiltinPersona,
 		Embedding:      Embedding{Provider: ProviderBuiltin, TimeoutSeconds: 2},
 		Limits:         Limits{TurnsPerMinute: 600, Burst: 500, WaitingPerUser: 10000},
-		Processor:      Processor{Partitions: 8, CacheMegabytes: 256, InboxMegabytes: 4096, Fsync: true},
+		Processor:      Processor{Partitions: 8, CacheMegabytes: 512, InboxMegabytes: 4096, Fsync: true},
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 const (
 	// pageMessages stays under the 1,024 subjects that one direct get may match.
 	pageMessages = 1000
-	pageBytes    = 8 << 20
+	// Every partition may have a page on its way, and the broker drops a connection that is 64 MB behind.
+	pageBytes = 2 << 20
 	// A replica that is behind is asked again, or another one is, for this long.
 	staleRetries = 100
 	stalePause   = 20 * time.Millisecond

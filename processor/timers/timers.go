@@ -24,7 +24,7 @@ import (
 const (
 	version = 1
 	// tickUsers bounds how much closing a live turn can find ahead of it.
-	tickUsers = 200
+	tickUsers = 100
 	// purgeEvery is how many fired timers may be handled twice after a crash.
 	purgeEvery = 64
 	retryPause = 250 * time.Millisecond

@@ -24,7 +24,7 @@ nats:
 # roles counts: --set-file config=support.yaml. A change restarts the pods one at a time.
 config: ""
 
-# Leave room above processor.cacheMegabytes (256).
+# Leave room above processor.cacheMegabytes (512).
 resources:
   requests: {cpu: 500m, memory: 1Gi}
   limits: {memory: 2Gi}
