@@ -55,7 +55,7 @@ func (b *run) measureBusyUser(ctx context.Context) error {
 // measureAge compares users around their 5,000th turn with the same users around their 50th.
 func (b *run) measureAge(ctx context.Context) error {
 	config, users := b.settings(), max(1, b.Users/250) // few enough to fit in the cache
-	config.Limits.Burst = 10_000 // years of turns arrive within a minute
+	config.Limits.Burst = 10_000                       // years of turns arrive within a minute
 	return b.live(ctx, config, turnfold, func(r *rig) error {
 		var rates []float64
 		for _, exchanges := range [][2]int{{0, 100}, {100, 4750}, {4750, 5250}} {
