@@ -11,9 +11,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/turnfold/turnfold/processor/lease"
-	"github.com/turnfold/turnfold/processor/partition"
-	"github.com/turnfold/turnfold/processor/store"
+	"github.com/turnfold/turnfold/processor/internal/commit/lease"
+	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
 // A partition that keeps failing is claimed again after a pause that doubles between these.

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/turnfold/turnfold/policies/embedding"
-	"github.com/turnfold/turnfold/processor/embedder"
-	"github.com/turnfold/turnfold/processor/journal"
-	"github.com/turnfold/turnfold/processor/keyfile"
-	"github.com/turnfold/turnfold/processor/keyring"
-	"github.com/turnfold/turnfold/processor/partition"
-	"github.com/turnfold/turnfold/processor/store"
+	"github.com/turnfold/turnfold/processor/internal/commit/journal"
+	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/runners/embedder"
+	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
+	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
 	"github.com/turnfold/turnfold/state"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/turnfold/turnfold/processor/ops"
-	"github.com/turnfold/turnfold/processor/ops/rpc"
-	"github.com/turnfold/turnfold/processor/replay"
+	"github.com/turnfold/turnfold/processor/internal/api/ops"
+	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
+	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
 
 // operate answers operators until running ends. It has a connection of its own, because

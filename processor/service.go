@@ -22,10 +22,10 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/settings"
-	"github.com/turnfold/turnfold/processor/broker"
-	"github.com/turnfold/turnfold/processor/issuers"
-	"github.com/turnfold/turnfold/processor/keyfile"
-	"github.com/turnfold/turnfold/processor/metrics"
+	"github.com/turnfold/turnfold/processor/internal/access/broker"
+	"github.com/turnfold/turnfold/processor/internal/access/issuers"
+	"github.com/turnfold/turnfold/processor/internal/metrics"
+	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
 )
 
 const (
@@ -34,6 +34,9 @@ const (
 	pingInterval = 2 * time.Second
 )
 
+// TLS secures a listener.
+type TLS = broker.TLS
+
 // Options say where an instance runs.
 type Options struct {
 	// Dir holds the keys, and the embedded server's data.
@@ -41,7 +44,7 @@ type Options struct {
 	// Listen is the embedded server's address. Port 0 picks a free one.
 	Listen string
 	// TLS secures the embedded server's listener.
-	TLS broker.TLS
+	TLS TLS
 	// HTTP is the address for health and metrics. Empty serves none.
 	HTTP string
 	// Broker replaces the embedded server with one that the caller started, and closes.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/turnfold/turnfold/processor/partition"
-	"github.com/turnfold/turnfold/processor/store"
+	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
 // trim applies retention to the events and the journal until ctx ends. The owner of

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rs/zerolog"
 
-	"github.com/turnfold/turnfold/processor/bench"
+	"github.com/turnfold/turnfold/processor/lab/bench"
 )
 
 type benchCmd struct {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
-	"github.com/turnfold/turnfold/processor/issuers"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type chatCmd struct {
@@ -70,7 +70,7 @@ func (c *chatCmd) chat(ctx context.Context, input io.Reader, printer *eventPrint
 	}
 	types := []events.Type{events.Reply, events.Failed, events.Rejected, events.Recalled, events.Erased, events.Reset, events.Closed}
 	if c.Token == "" {
-		token, err := c.localToken(issuers.Grant{User: c.User, Roles: strings.Fields(c.Role), Locale: c.Locale})
+		token, err := c.localToken(admin.Grant{User: c.User, Roles: strings.Fields(c.Role), Locale: c.Locale})
 		if err != nil {
 			return err
 		}

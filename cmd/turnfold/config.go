@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/turnfold/turnfold/policies/settings"
-	"github.com/turnfold/turnfold/processor/embedder"
+	"github.com/turnfold/turnfold/processor/lab/eval"
 	"github.com/turnfold/turnfold/state"
 )
 
@@ -76,7 +76,7 @@ func checkConfig(path string) (*settings.Settings, error) {
 		return nil, err
 	}
 	if s.Embedding.Provider == settings.ProviderModel2Vec {
-		_, err = embedder.Open(s.Embedding)
+		_, err = eval.OpenEmbedder(s.Embedding)
 	}
 	if err == nil {
 		_, err = state.NewRules(s, nil)

@@ -14,8 +14,7 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/policies/identity"
-	"github.com/turnfold/turnfold/processor/issuers"
-	"github.com/turnfold/turnfold/processor/keyfile"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 // localTokenTTL is short because a command signs itself a new token as it runs.
@@ -39,7 +38,7 @@ func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger) (*clie
 	}}
 	security, err := f.options()
 	if err == nil && options.Token == "" {
-		options.TokenSource, err = f.localToken(issuers.Grant{Services: []identity.Kind{service}})
+		options.TokenSource, err = f.localToken(admin.Grant{Services: []identity.Kind{service}})
 	}
 	if err != nil {
 		return nil, exitWith(exitCannotRun, err)
@@ -59,14 +58,14 @@ func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger) (*clie
 }
 
 // localToken returns a source of tokens signed with the key in --dir, renewed at half their life.
-func (f *connectFlags) localToken(grant issuers.Grant) (func() string, error) {
-	key, err := keyfile.ExistingSigning(f.Dir)
+func (f *connectFlags) localToken(grant admin.Grant) (func() string, error) {
+	key, err := admin.ExistingSigningKey(f.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf(`%s holds no key: start "turnfold serve" in this folder, name its folder with --dir, or give a --token`, f.Dir)
 	} else if err != nil {
 		return nil, err
 	}
-	token, err := issuers.Mint(key, grant, localTokenTTL)
+	token, err := admin.Mint(key, grant, localTokenTTL)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +75,7 @@ func (f *connectFlags) localToken(grant issuers.Grant) (func() string, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if time.Since(signed) > localTokenTTL/2 {
-			if fresh, err := issuers.Mint(key, grant, localTokenTTL); err == nil {
+			if fresh, err := admin.Mint(key, grant, localTokenTTL); err == nil {
 				token, signed = fresh, time.Now().Round(0)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
-	"github.com/turnfold/turnfold/processor/issuers"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type demoCmd struct{}
@@ -64,7 +64,7 @@ func runDemo(ctx context.Context, printer *eventPrinter, log zerolog.Logger) (er
 	start(identity.Worker, func(sdk *client.Client) error { return sdk.Work(playing, client.ConsumeOptions{}, demoModel) })
 	start(identity.Tool, func(sdk *client.Client) error { return sdk.RunTools(playing, client.ConsumeOptions{}, demoTool) })
 	start(identity.Ops, func(sdk *client.Client) error {
-		token, err := target.localToken(issuers.Grant{User: "ayu", Roles: []string{"customer"}, Locale: "en"})
+		token, err := target.localToken(admin.Grant{User: "ayu", Roles: []string{"customer"}, Locale: "en"})
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/policies/settings"
-	"github.com/turnfold/turnfold/processor/eval"
+	"github.com/turnfold/turnfold/processor/lab/eval"
 )
 
 type evalCmd struct {

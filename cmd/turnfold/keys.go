@@ -7,8 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/turnfold/turnfold/processor/keyfile"
-	"github.com/turnfold/turnfold/processor/ops"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type keysCmd struct {
@@ -17,7 +16,7 @@ type keysCmd struct {
 
 type keysRotateCmd struct {
 	operatorFlags
-	OldKey ops.OldKey `default:"retire" enum:"retire,keep,destroy" env:"-" help:"Retire the old key to a file of its own, keep it in master.key for other namespaces, or destroy it."`
+	OldKey admin.OldKey `default:"retire" enum:"retire,keep,destroy" env:"-" help:"Retire the old key to a file of its own, keep it in master.key for other namespaces, or destroy it."`
 }
 
 func (*keysRotateCmd) Help() string {
@@ -32,7 +31,7 @@ Examples:
 
 func (c *keysRotateCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	return c.operate(log, func(o *operator) error {
-		r, err := ops.Rotate(ctx, o.Caller, c.Dir, c.OldKey)
+		r, err := admin.Rotate(ctx, o.Caller, c.Dir, c.OldKey)
 		if err != nil {
 			return err
 		}
@@ -44,14 +43,14 @@ func (c *keysRotateCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	})
 }
 
-func (c *keysRotateCmd) advice(r ops.Rotation) string {
+func (c *keysRotateCmd) advice(r admin.Rotation) string {
 	old, where := strings.Join(r.OldKeys, ", "), strings.Join(r.OldKeysIn, ", ")
 	switch {
 	case where == "":
 		return fmt.Sprintf("Old key %s is destroyed. Earlier backups cannot be read without it, so make a backup of the data and the new key now.", old)
-	case where == keyfile.MasterVariable:
+	case where == admin.MasterKeyVariable:
 		return fmt.Sprintf("Take old key %s out of %s. Keep a copy for as long as you keep earlier backups, which need it.", old, where)
-	case c.OldKey == ops.KeepOldKey:
+	case c.OldKey == admin.KeepOldKey:
 		return fmt.Sprintf("Old key %s is still in %s. Run the command without --old-key to take it out.", old, where)
 	default:
 		return fmt.Sprintf("Old key %s is in %s. Earlier backups need it: store it with care, and delete it with the last of them.\nBack up the new key now.", old, where)

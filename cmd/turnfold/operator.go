@@ -17,7 +17,7 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/policies/identity"
-	"github.com/turnfold/turnfold/processor/ops/rpc"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 // operatorFlags are shared by the commands that need the ops scope.
@@ -28,7 +28,7 @@ type operatorFlags struct {
 
 // operator is a connection with the ops scope, and the command's output.
 type operator struct {
-	rpc.Caller
+	admin.Caller
 	sdk *client.Client
 	// out is buffered, and what is written to it reports its error at the end.
 	out     *bufio.Writer
@@ -47,7 +47,7 @@ func (f *operatorFlags) operate(log zerolog.Logger, run func(*operator) error) e
 	o := &operator{sdk: sdk, printer: newEventPrinter(os.Stdout), json: f.JSON, bar: newProgressBar(os.Stderr)}
 	o.out = bufio.NewWriterSize(o.bar.above(os.Stdout), 64<<10)
 	o.printer.out = o.out
-	o.Caller = rpc.Caller{Conn: sdk.Conn(), Namespace: f.Namespace, Token: sdk.Token, Progress: func(done float64) {
+	o.Caller = admin.Caller{Conn: sdk.Conn(), Namespace: f.Namespace, Token: sdk.Token, Progress: func(done float64) {
 		_ = o.out.Flush()
 		o.bar.show(done)
 	}}
@@ -56,7 +56,7 @@ func (f *operatorFlags) operate(log zerolog.Logger, run func(*operator) error) e
 		err = unwritten
 	}
 	o.bar.hide()
-	if errors.Is(err, rpc.ErrNoAnswer) {
+	if errors.Is(err, admin.ErrNoAnswer) {
 		return exitWith(exitCannotRun, err)
 	}
 	return err
@@ -84,7 +84,7 @@ func (o *operator) report(value any, format string, args ...any) error {
 }
 
 func (o *operator) printJSON(value any) error {
-	line, err := json.Marshal(value, rpc.Lenient)
+	line, err := json.Marshal(value, admin.Lenient)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/processor/ops"
-	"github.com/turnfold/turnfold/processor/replay"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type replayCmd struct {
@@ -78,7 +77,7 @@ func (m *moment) UnmarshalText(text []byte) error {
 }
 
 func (c *replayCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	request := ops.ReplayRequest{Selection: replay.Selection{User: c.User, Session: c.Session, From: c.From.Time, To: c.To.Time}, Publish: c.Publish}
+	request := admin.ReplayRequest{Selection: admin.Selection{User: c.User, Session: c.Session, From: c.From.Time, To: c.To.Time}, Publish: c.Publish}
 	if c.Diff {
 		other, err := checkConfig(c.Config)
 		if err != nil {
@@ -93,16 +92,16 @@ func (c *replayCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		case c.Diff:
 			return o.diff(ctx, request)
 		case c.Rebuild:
-			return o.rebuild(ctx, replay.RebuildOptions{User: c.User, OnlySetAside: c.SetAside, AcceptLoss: c.AcceptLoss})
+			return o.rebuild(ctx, admin.RebuildOptions{User: c.User, OnlySetAside: c.SetAside, AcceptLoss: c.AcceptLoss})
 		default:
 			return o.replay(ctx, request)
 		}
 	})
 }
 
-func (o *operator) replay(ctx context.Context, request ops.ReplayRequest) error {
+func (o *operator) replay(ctx context.Context, request admin.ReplayRequest) error {
 	o.printer.feed = true
-	tally, err := ops.Replay.Call(ctx, o.Caller, request, func(body jsontext.Value) error {
+	tally, err := admin.Replay.Call(ctx, o.Caller, request, func(body jsontext.Value) error {
 		if o.json {
 			return o.printf("%s", printable(string(body)))
 		}
@@ -113,7 +112,7 @@ func (o *operator) replay(ctx context.Context, request ops.ReplayRequest) error 
 		return err
 	})
 	if err == nil && request.Publish != "" {
-		err = o.report(tally, "Published on %s.out.>", ops.ReplayPrefix(o.Namespace, request.Publish))
+		err = o.report(tally, "Published on %s.out.>", admin.ReplayPrefix(o.Namespace, request.Publish))
 	}
 	if err != nil {
 		return err
@@ -125,7 +124,7 @@ func (o *operator) replay(ctx context.Context, request ops.ReplayRequest) error 
 	return nil
 }
 
-func describeTally(t replay.Tally) string {
+func describeTally(t admin.Tally) string {
 	text := fmt.Sprintf("Replayed %d entries with %d events: %d differences, %d unreadable.", t.Entries, t.Events, t.Differences, t.Unreadable)
 	if t.Incomplete > 0 {
 		text += fmt.Sprintf(" %d entries are incomplete, since their session began before the journal does.", t.Incomplete)
@@ -138,8 +137,8 @@ type summary struct {
 	Summary any `json:"summary"`
 }
 
-func (o *operator) verify(ctx context.Context, request ops.ReplayRequest) error {
-	tally, err := ops.Verify.Call(ctx, o.Caller, request, func(f replay.Finding) error {
+func (o *operator) verify(ctx context.Context, request admin.ReplayRequest) error {
+	tally, err := admin.Verify.Call(ctx, o.Caller, request, func(f admin.Finding) error {
 		where := "user ref " + cell(f.UserRef)
 		if f.UserID != "" {
 			where = entryName(f.Time, f.UserID, f.SessionID, f.CauseID)
@@ -159,18 +158,18 @@ func entryName(at time.Time, user, session, cause string) string {
 	return fmt.Sprintf("%s %s/%s %s", localTime(at), cell(user), cell(session), cell(cause))
 }
 
-func (o *operator) rebuild(ctx context.Context, options replay.RebuildOptions) error {
+func (o *operator) rebuild(ctx context.Context, options admin.RebuildOptions) error {
 	var total struct {
 		FromJournal  int `json:"fromJournal"`
 		FromSnapshot int `json:"fromSnapshot"`
 		Resumed      int `json:"resumed"`
 		Refused      int `json:"refused"`
 	}
-	counts := map[string]*int{replay.FromJournal: &total.FromJournal, replay.FromSnapshot: &total.FromSnapshot, replay.Refused: &total.Refused}
-	err := ops.Rebuild(ctx, o.Caller, options, func(r replay.Rebuilt) error {
+	counts := map[string]*int{admin.FromJournal: &total.FromJournal, admin.FromSnapshot: &total.FromSnapshot, admin.Refused: &total.Refused}
+	err := admin.Rebuild(ctx, o.Caller, options, func(r admin.Rebuilt) error {
 		*counts[r.Result]++
 		text := "rebuilt from the " + r.Result
-		if r.Result == replay.Refused {
+		if r.Result == admin.Refused {
 			text = "not rebuilt"
 		}
 		if r.Resumed {

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/turnfold/turnfold/processor/ops"
-	"github.com/turnfold/turnfold/processor/replay"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 // changesShown is how many changes are printed as text. A new prompt changes every window.
@@ -18,7 +17,7 @@ type compared struct {
 	before, after int
 }
 
-func compare(before, after replay.Effects) []compared {
+func compare(before, after admin.Effects) []compared {
 	return []compared{
 		{"windows", before.Windows, after.Windows},
 		{"tokens", before.Tokens, after.Tokens},
@@ -32,10 +31,10 @@ func compare(before, after replay.Effects) []compared {
 	}
 }
 
-func (o *operator) diff(ctx context.Context, request ops.ReplayRequest) error {
+func (o *operator) diff(ctx context.Context, request admin.ReplayRequest) error {
 	// Changed decisions have their own allowance, so that token counts cannot crowd them out.
 	shown := map[bool]int{}
-	sum, err := ops.Diff.Call(ctx, o.Caller, request, func(c replay.Change) error {
+	sum, err := admin.Diff.Call(ctx, o.Caller, request, func(c admin.Change) error {
 		if o.json {
 			return o.printJSON(c)
 		}
@@ -65,7 +64,7 @@ func (o *operator) diff(ctx context.Context, request ops.ReplayRequest) error {
 	return table.Flush()
 }
 
-func describeChange(change replay.Change) string {
+func describeChange(change admin.Change) string {
 	var parts []string
 	for _, tool := range change.NowDenied {
 		parts = append(parts, cell(tool)+" would be denied")

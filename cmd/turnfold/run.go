@@ -6,7 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/turnfold/turnfold/processor/offline"
+	"github.com/turnfold/turnfold/processor/lab/offline"
 )
 
 type runCmd struct {

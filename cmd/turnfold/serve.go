@@ -10,7 +10,6 @@ import (
 
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
-	"github.com/turnfold/turnfold/processor/broker"
 )
 
 const usualHTTP = "127.0.0.1:9464"
@@ -49,7 +48,7 @@ func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	service, err := processor.Start(ctx, processor.Options{
 		Dir: c.Dir, Listen: c.Listen, HTTP: c.httpAddress(), NATS: c.NATS, NATSOptions: security, Settings: config, Log: log,
-		TLS: broker.TLS{CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure},
+		TLS: processor.TLS{CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure},
 	})
 	if err != nil {
 		return exitWith(exitCannotRun, err)

@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/processor/ops"
+	"github.com/turnfold/turnfold/processor/admin"
 	"github.com/turnfold/turnfold/state"
 )
 
@@ -40,8 +40,8 @@ func (c *sessionListCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	const rowsAligned = 1000
 	return c.operate(log, func(o *operator) error {
 		table, rows := tabwriter.NewWriter(o.out, 0, 0, 2, ' ', 0), 0
-		request := ops.ListRequest{User: c.User, Closed: c.Closed, Limit: int(c.Limit)}
-		listing, err := ops.ListSessions.Call(ctx, o.Caller, request, func(s ops.Session) error {
+		request := admin.ListRequest{User: c.User, Closed: c.Closed, Limit: int(c.Limit)}
+		listing, err := admin.ListSessions.Call(ctx, o.Caller, request, func(s admin.Session) error {
 			if rows++; o.json {
 				return o.printJSON(s)
 			}
@@ -67,7 +67,7 @@ func (c *sessionListCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	})
 }
 
-func sessionState(s ops.Session) string {
+func sessionState(s admin.Session) string {
 	switch {
 	case !s.Open:
 		return "closed"
@@ -93,9 +93,9 @@ func (f *sessionFlags) Validate() error {
 	return nil
 }
 
-func (f *sessionFlags) withSession(ctx context.Context, log zerolog.Logger, run func(*operator, ops.Session) error) error {
+func (f *sessionFlags) withSession(ctx context.Context, log zerolog.Logger, run func(*operator, admin.Session) error) error {
 	return f.operate(log, func(o *operator) error {
-		session, err := ops.FindSession(ctx, o.Caller, f.User, cmp.Or(f.ID, f.Session, events.DefaultSession))
+		session, err := admin.FindSession(ctx, o.Caller, f.User, cmp.Or(f.ID, f.Session, events.DefaultSession))
 		if err != nil {
 			return err
 		}
@@ -115,8 +115,8 @@ Examples:
 }
 
 func (c *sessionShowCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.withSession(ctx, log, func(o *operator, s ops.Session) error {
-		_, err := ops.ShowSession.Call(ctx, o.Caller, ops.SessionRequest{User: s.UserID, Session: s.SessionID}, func(view state.SessionView) error {
+	return c.withSession(ctx, log, func(o *operator, s admin.Session) error {
+		_, err := admin.ShowSession.Call(ctx, o.Caller, admin.SessionRequest{User: s.UserID, Session: s.SessionID}, func(view state.SessionView) error {
 			if !o.json {
 				o.printer.session(s, &view)
 				return nil
@@ -146,7 +146,7 @@ Examples:
 }
 
 func (c *sessionResetCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.withSession(ctx, log, func(o *operator, s ops.Session) error {
+	return c.withSession(ctx, log, func(o *operator, s admin.Session) error {
 		return o.command(ctx, s.UserID, events.Command{Type: events.CommandReset, SessionID: s.SessionID, Mode: c.Mode}, events.Reset, c.Timeout)
 	})
 }
@@ -164,7 +164,7 @@ func (*sessionCloseCmd) Help() string {
 }
 
 func (c *sessionCloseCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	return c.withSession(ctx, log, func(o *operator, s ops.Session) error {
+	return c.withSession(ctx, log, func(o *operator, s admin.Session) error {
 		if !s.Open {
 			o.remark("The session is closed already.")
 			return nil

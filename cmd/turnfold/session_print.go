@@ -5,12 +5,12 @@ import (
 	"strings"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/processor/ops"
+	"github.com/turnfold/turnfold/processor/admin"
 	"github.com/turnfold/turnfold/state"
 )
 
 // session draws a session: what it is, its turns under their topics, and its window's tokens.
-func (p *eventPrinter) session(s ops.Session, view *state.SessionView) {
+func (p *eventPrinter) session(s admin.Session, view *state.SessionView) {
 	fact := func(label, text string) {
 		if text != "" {
 			p.line("", styleBold, label, text)

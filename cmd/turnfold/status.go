@@ -9,7 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/turnfold/turnfold/processor/ops"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type statusCmd struct {
@@ -28,7 +28,7 @@ Examples:
 
 func (c *statusCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	return c.operate(log, func(o *operator) error {
-		status, err := ops.GetStatus.Call(ctx, o.Caller, ops.StatusRequest{Thorough: c.Thorough}, nil)
+		status, err := admin.GetStatus.Call(ctx, o.Caller, admin.StatusRequest{Thorough: c.Thorough}, nil)
 		if err != nil {
 			return err
 		}

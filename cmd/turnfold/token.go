@@ -13,8 +13,7 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
-	"github.com/turnfold/turnfold/processor/issuers"
-	"github.com/turnfold/turnfold/processor/keyfile"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type tokenCmd struct {
@@ -39,18 +38,18 @@ func (c *tokenCmd) Run() error {
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
-	key, err := keyfile.ExistingSigning(c.Dir)
+	key, err := admin.ExistingSigningKey(c.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A script may ask for tokens before its first serve. A person is more likely in the wrong folder.
 		if isTerminal(os.Stderr) {
 			fmt.Fprintf(os.Stderr, "Making a new key in %s. A server in another folder will refuse this token: name its folder with --dir.\n", c.Dir)
 		}
-		key, err = keyfile.Signing(c.Dir)
+		key, err = admin.SigningKey(c.Dir)
 	}
 	if err != nil {
 		return err
 	}
-	token, err := issuers.Mint(key, grant, c.TTL)
+	token, err := admin.Mint(key, grant, c.TTL)
 	if err != nil {
 		return err
 	}
@@ -58,8 +57,8 @@ func (c *tokenCmd) Run() error {
 	return err
 }
 
-func (c *tokenCmd) grant() (issuers.Grant, error) {
-	grant := issuers.Grant{User: c.User, Roles: c.Role, Locale: c.Locale}
+func (c *tokenCmd) grant() (admin.Grant, error) {
+	grant := admin.Grant{User: c.User, Roles: c.Role, Locale: c.Locale}
 	for _, scope := range c.Scope {
 		kind, ok := identity.ParseService(strings.TrimPrefix(scope, settings.ScopePrefix))
 		if !ok {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/turnfold/turnfold/processor/keyfile"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 func TestTokenPrintsOnlyASignedToken(t *testing.T) {
@@ -24,7 +24,7 @@ func TestTokenPrintsOnlyASignedToken(t *testing.T) {
 	} {
 		printed, code := runCaptured(t, strings.Fields(line)...)
 		text, parser := strings.TrimSuffix(printed, "\n"), jwt.NewParser()
-		token, err := parser.Parse(text, func(*jwt.Token) (any, error) { return keyfile.ExistingSigning(dir) })
+		token, err := parser.Parse(text, func(*jwt.Token) (any, error) { return admin.ExistingSigningKey(dir) })
 		if code != 0 || err != nil {
 			t.Fatalf("%s exits %d and prints %q: %v", line, code, printed, err)
 		}

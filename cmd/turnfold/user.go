@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/processor/ops"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 type userCmd struct {
@@ -52,7 +52,7 @@ Examples:
 
 func (c *userExportCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	return c.operate(log, func(o *operator) error {
-		exported, err := ops.Export(ctx, o.Caller, ops.ExportRequest{User: c.user(), Redacted: c.Redacted}, printableLines{o.out})
+		exported, err := admin.Export(ctx, o.Caller, admin.ExportRequest{User: c.user(), Redacted: c.Redacted}, printableLines{o.out})
 		switch {
 		case err != nil:
 			return err

@@ -13,7 +13,7 @@ import (
 
 	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/policies/identity"
-	"github.com/turnfold/turnfold/processor/worker"
+	"github.com/turnfold/turnfold/processor"
 )
 
 const openAIURL = "https://api.openai.com/v1"
@@ -41,14 +41,14 @@ Examples:
 }
 
 func (c *workerCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	endpoint := worker.Endpoint{URL: cmp.Or(c.URL, openAIURL), APIKey: strings.TrimSpace(os.Getenv(c.APIKeyEnv)), Model: c.Model, Extra: c.Extra, Timeout: c.Timeout}
+	endpoint := processor.Endpoint{URL: cmp.Or(c.URL, openAIURL), APIKey: strings.TrimSpace(os.Getenv(c.APIKeyEnv)), Model: c.Model, Extra: c.Extra, Timeout: c.Timeout}
 	if c.URL == "" && endpoint.APIKey == "" {
 		return exitWith(exitCannotRun, fmt.Errorf("no model to ask: set %s for OpenAI, or give another API's --url", c.APIKeyEnv))
 	}
 	if c.Concurrency < 1 || c.Attempts < 1 || c.Timeout <= 0 {
 		return exitWith(exitCannotRun, errors.New("--concurrency, --attempts and --timeout must be above zero"))
 	}
-	model, err := worker.NewModel(endpoint)
+	model, err := processor.NewModel(endpoint)
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
@@ -58,7 +58,7 @@ func (c *workerCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	defer sdk.Close()
 	log.Info().Str("model", c.Model).Int("concurrency", c.Concurrency).Msg("waiting for windows")
-	err = worker.Run(ctx, sdk, model, client.ConsumeOptions{Consumer: c.Consumer, Concurrency: c.Concurrency, MaxAttempts: c.Attempts}, log)
+	err = processor.RunWorker(ctx, sdk, model, client.ConsumeOptions{Consumer: c.Consumer, Concurrency: c.Concurrency, MaxAttempts: c.Attempts}, log)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return nil // stopped while it was starting
 	}

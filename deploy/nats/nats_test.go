@@ -20,8 +20,7 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
-	"github.com/turnfold/turnfold/processor/issuers"
-	"github.com/turnfold/turnfold/processor/keyfile"
+	"github.com/turnfold/turnfold/processor/admin"
 )
 
 const patience = 30 * time.Second
@@ -76,7 +75,7 @@ func deploy(t *testing.T) *deployment {
 
 func (d *deployment) connect(user string) *client.Client {
 	kind, _ := identity.ParseService(user)
-	token := must(issuers.Mint(must(keyfile.Signing(d.dir)), issuers.Grant{Services: []identity.Kind{kind}}, time.Hour))
+	token := must(admin.Mint(must(admin.SigningKey(d.dir)), admin.Grant{Services: []identity.Kind{kind}}, time.Hour))
 	c := must(client.Connect(d.url, client.Options{Token: token}, login(user)))
 	d.t.Cleanup(c.Close)
 	return c

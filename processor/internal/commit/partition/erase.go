@@ -1,0 +1,54 @@
+package partition
+
+import (
+	"context"
+	"time"
+
+	"github.com/turnfold/turnfold/processor/internal/storage/users"
+	"github.com/turnfold/turnfold/state"
+)
+
+// erasure is a committed request to destroy a user.
+type erasure struct {
+	slot  *slot
+	entry *state.Entry
+}
+
+// erase removes a user's events, key and state. Every earlier event is published,
+// and the one that announces the erasure is not, so a successor can repeat this.
+func (p *Partition) erase(ctx context.Context, e *erasure) error {
+	// The purge may take events that a successor would have to find.
+	if err := p.saveCursor(ctx); err != nil {
+		return err
+	}
+	if err := p.Streams.Events.Purge(ctx, p.Settings.Namespace.OutFilter("", "", e.entry.UserID), p.cursor.LastWrite()); err != nil {
+		return err
+	}
+	user, err := e.slot.Begin(e.entry.UserID)
+	if err != nil { // unreadable data must not stand in the way
+		user = state.NewUser(e.entry.UserID, 0)
+	}
+	return p.destroy(ctx, e.slot, users.Secrets{Seq: e.entry.Seq + 1, Handled: user.Handled(e.entry)})
+}
+
+// forgetAt is when a user of whom nothing is left has also left the journal.
+func (p *Partition) forgetAt(s *slot) time.Time {
+	return time.UnixMilli(s.Active).Add(p.Settings.Retention.Journal())
+}
+
+// forget destroys the key of a user whom retention has emptied.
+func (p *Partition) forget(ctx context.Context, s *slot) error {
+	return p.destroy(ctx, s, users.Secrets{Seq: s.State.Seq()})
+}
+
+// destroy turns the user's key into a tombstone, then removes what it sealed.
+func (p *Partition) destroy(ctx context.Context, s *slot, tombstone users.Secrets) error {
+	tombstone.Generation = s.Secrets.Generation
+	*s.User = users.User{Ref: s.Ref, Secrets: tombstone}
+	p.cache.markSaved(s)
+	p.secretsChanged(s)
+	if err := p.saveSecrets(ctx); err != nil {
+		return err
+	}
+	return p.Streams.Sessions.Purge(ctx, p.buckets.StateFilter(s.Ref), p.sessions.LastWrite())
+}

@@ -1,0 +1,73 @@
+package partition
+
+import (
+	"context"
+	"sync"
+
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
+)
+
+// A run of commands is cut here. More would save little, and delay the first of them.
+const (
+	runMessages = 900
+	runBytes    = 2 << 20
+)
+
+// queue gathers the commands that arrive during a commit into the next one.
+type queue struct {
+	filled, emptied chan struct{}
+
+	mu     sync.Mutex
+	msgs   []store.Message
+	bytes  int
+	behind uint64
+}
+
+func newQueue() *queue {
+	return &queue{filled: make(chan struct{}, 1), emptied: make(chan struct{}, 1)}
+}
+
+// push adds a message, and waits while the run is full.
+func (q *queue) push(ctx context.Context, m store.Message, behind uint64) error {
+	q.mu.Lock()
+	q.msgs, q.bytes, q.behind = append(q.msgs, m), q.bytes+len(m.Data), behind
+	full := q.full()
+	q.mu.Unlock()
+	signal(q.filled)
+	for full {
+		select {
+		case <-q.emptied:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		q.mu.Lock()
+		full = q.full()
+		q.mu.Unlock()
+	}
+	return nil
+}
+
+func (q *queue) full() bool { return len(q.msgs) >= runMessages || q.bytes >= runBytes }
+
+func (q *queue) take() []store.Message {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	msgs := q.msgs
+	q.msgs, q.bytes = make([]store.Message, 0, len(msgs)), 0
+	signal(q.emptied)
+	return msgs
+}
+
+// backlogged reports whether the inbox holds much more than is being worked on.
+func (q *queue) backlogged() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.behind > 2*runMessages
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

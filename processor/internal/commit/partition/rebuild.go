@@ -1,0 +1,76 @@
+package partition
+
+import (
+	"context"
+	"slices"
+
+	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
+	"github.com/turnfold/turnfold/processor/internal/storage/users"
+)
+
+// Restore stores users anew. For each, choose gets what the partition holds and
+// returns nil to leave that alone, or the user whose state replaces it, which must
+// reflect every commit so far. The user's timers are armed again, and one who was
+// set aside goes on.
+func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func(held *users.User) *users.User) error {
+	if err := p.load(ctx, refs); err != nil {
+		return err
+	}
+	var restored, resumed []*slot
+	for _, ref := range refs {
+		s := p.cache.slots[ref]
+		chosen := choose(s.User)
+		if chosen == nil {
+			continue
+		}
+		s.Replace(chosen.State)
+		s.Progress = users.Progress{Commit: p.folded, Active: max(s.Active, chosen.Active)}
+		p.schedule(s, p.Now())
+		if s.State != nil {
+			restored = append(restored, s)
+		}
+		if s.Secrets.Aside {
+			resumed = append(resumed, s)
+		}
+	}
+	replaced := p.sessions.LastWrite()
+	if err := p.saveNow(ctx, restored); err != nil {
+		return err
+	}
+	// Only now, so that a crash leaves the user stopped and not on the old snapshot.
+	for _, s := range resumed {
+		if s.State == nil && slices.Contains(restored, s) { // set aside again while it was being saved
+			continue
+		}
+		// Which pieces a damaged snapshot had is unknown.
+		if err := p.Streams.Sessions.Purge(ctx, p.buckets.StateFilter(s.Ref), replaced+1); err != nil {
+			return err
+		}
+		s.Secrets.Aside, s.Damage = false, nil
+		p.secretsChanged(s)
+		p.log.Info().Stringer("userRef", s.Ref).Msg("user rebuilt and no longer set aside")
+	}
+	for _, s := range restored {
+		p.dropClosedOriginals(s)
+	}
+	return p.saveSecrets(ctx)
+}
+
+// saveNow takes these users' snapshots out of turn.
+func (p *Partition) saveNow(ctx context.Context, slots []*slot) error {
+	if len(slots) == 0 {
+		return nil
+	}
+	if err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects); err != nil {
+		return err
+	}
+	var msgs []store.Message
+	for _, s := range slots {
+		var err error
+		if msgs, err = p.addSnapshot(ctx, msgs, s); err != nil {
+			return err
+		}
+	}
+	return p.checkpoint(ctx, msgs)
+}

@@ -1,0 +1,149 @@
+// Package users keeps each user's key, originals and state in the key-value buckets.
+//
+// The secrets bucket is written ahead of the journal, because the journal cannot
+// be read without it. The sessions bucket is written behind the events, and holds
+// snapshots that the journal's tail brings up to date.
+package users
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/turnfold/turnfold/processor/internal/commit/journal"
+	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
+	"github.com/turnfold/turnfold/state"
+)
+
+// Secrets is a user's record in the secrets bucket.
+type Secrets struct {
+	Version int `cbor:"1,keyasint"`
+	// Generation counts the user's keys. An erasure ends one.
+	Generation uint64 `cbor:"2,keyasint"`
+	// Key is nil in a tombstone, which is the only proof that a generation is erased.
+	Key keyring.Wrapped `cbor:"3,keyasint,omitempty"`
+	// Originals are the values behind the open sessions' placeholders, sealed.
+	Originals []byte `cbor:"4,keyasint,omitempty"`
+	// Seq is that of the last event before this generation.
+	Seq uint64 `cbor:"5,keyasint,omitempty"`
+	// Handled are hashes of the ids of the last commands before this generation.
+	Handled []byte `cbor:"6,keyasint,omitempty"`
+	// Aside stops the user until an operator rebuilds or erases them.
+	Aside bool `cbor:"7,keyasint,omitempty"`
+	// Born is the partition's last journal message before the key was made, or 0 if no snapshot is owed.
+	Born uint64 `cbor:"8,keyasint,omitempty"`
+}
+
+// Progress says where a user's state stands. It is stored with the snapshot.
+type Progress struct {
+	// Commit is the last journal message that the state includes.
+	Commit uint64 `cbor:"1,keyasint"`
+	// Active is the time of the last entry, in Unix milliseconds.
+	Active int64 `cbor:"2,keyasint"`
+	// Armed are the user's timers that have not fired, earliest first, in Unix milliseconds.
+	Armed []int64 `cbor:"3,keyasint,omitempty"`
+}
+
+// User is everything held for one user.
+type User struct {
+	Ref     keyring.Ref
+	Secrets Secrets
+	Progress
+	// Key is nil for a stranger and after an erasure.
+	Key *keyring.Key
+	// State is nil until the user's first entry of this generation.
+	State *state.User
+	// Revision is the sequence of the snapshot that Load read.
+	Revision uint64
+	// Damage says why the stored user could not be read.
+	Damage error
+}
+
+// Begin returns the user's state, blank if there is none yet.
+func (u *User) Begin(id string) (*state.User, error) {
+	if u.State != nil {
+		return u.State, nil
+	}
+	return u.adopt(state.NewUser(id, u.Secrets.Seq).Ignoring(u.Secrets.Handled))
+}
+
+func (u *User) adopt(loaded *state.User) (*state.User, error) {
+	if u.Secrets.Originals != nil {
+		originals, err := u.Key.Open(u.Ref, u.Secrets.Originals)
+		if err == nil {
+			err = loaded.SetOriginals(originals)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("open the originals: %w", err)
+		}
+	}
+	u.State = loaded
+	return loaded, nil
+}
+
+// Replace gives the user another state, which the next snapshot stores whole. Originals
+// that cannot be read are dropped, and their placeholders stay as they are.
+func (u *User) Replace(next *state.User) {
+	var stored []string
+	if u.State != nil {
+		stored = u.State.Pieces()
+	}
+	if u.State = next; next == nil {
+		u.Secrets.Originals, u.Secrets.Born = nil, 0
+		return
+	}
+	next.Unsave(stored)
+	if _, err := u.adopt(next); err != nil {
+		u.Secrets.Originals = nil
+	}
+}
+
+// Entry opens one of the user's records. It returns nil for an erased generation's.
+func (u *User) Entry(ring *keyring.Ring, record journal.Record) (*state.Entry, error) {
+	switch generation := u.Secrets.Generation; {
+	case record.Generation == 0:
+		return record.Open(ring.Shared())
+	case record.Generation < generation, record.Generation == generation && u.Secrets.Key == nil:
+		return nil, nil
+	case record.Generation > generation || u.Key == nil:
+		return nil, errors.New("the key of a journal entry is missing from the secrets bucket")
+	default:
+		return record.Open(u.Key)
+	}
+}
+
+// Safely runs a step of the fold and turns a panic into an error, so that one
+// user's input cannot stop the others. The state is then unfit for use.
+func Safely(step func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			// The panic's value could quote the user; its type and the stack cannot.
+			err = fmt.Errorf("the fold panicked with a %T\n%s", cause, debug.Stack())
+		}
+	}()
+	step()
+	return nil
+}
+
+// Replay folds one of the user's records as it was folded first. The entry is nil
+// if its generation is erased, or on an error.
+func (u *User) Replay(ring *keyring.Ring, rules *state.Rules, record journal.Record) (*state.Entry, state.Outcome, error) {
+	var out state.Outcome
+	entry, err := u.Entry(ring, record)
+	if entry == nil {
+		return nil, out, err
+	}
+	var user *state.User
+	if record.Generation == 0 {
+		user = state.NewUser(entry.UserID, entry.Seq)
+	} else if user, err = u.Begin(entry.UserID); err == nil {
+		u.Active = max(u.Active, entry.Time.UnixMilli())
+	}
+	if err == nil {
+		err = Safely(func() { out = rules.Replay(user, entry) })
+	}
+	if err != nil {
+		return nil, out, err
+	}
+	return entry, out, nil
+}

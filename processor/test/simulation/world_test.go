@@ -1,0 +1,164 @@
+package simulation
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
+)
+
+// world is one partition, its broker, its instances and its users.
+type world struct {
+	t        *testing.T
+	rng      *rand.Rand
+	now      time.Time
+	env      *partition.Env
+	subjects store.Subjects
+
+	inbox, journal, events, secrets, sessions, timers *log
+
+	fenced, faulty, issuerDown bool
+	faultRate                  float64
+
+	instances []*instance
+	inFlight  []func() error
+	pauses    int
+	people    []*person
+}
+
+// instance believes that it owns the partition, rightly or not.
+type instance struct {
+	partition *partition.Partition
+	next      uint64
+	busy      bool
+}
+
+func (w *world) step() {
+	switch roll := w.rng.IntN(100); {
+	case roll < 35:
+		for range 1 + w.rng.IntN(6) {
+			w.people[w.rng.IntN(len(w.people))].act(w)
+		}
+	case roll < 75:
+		w.work()
+	case roll < 85:
+		w.wait(time.Duration(w.rng.Int64N(int64(8 * time.Second))))
+	case roll < 87:
+		w.wait(time.Duration(w.rng.Int64N(int64(20 * time.Minute))))
+	case roll < 90:
+		w.claim()
+	case roll < 92:
+		w.issuerDown = !w.issuerDown
+	case roll < 95:
+		w.trim()
+	case len(w.inFlight) > 0:
+		i := w.rng.IntN(len(w.inFlight))
+		_ = w.inFlight[i]() // nobody waits for the answer
+		w.inFlight = slices.Delete(w.inFlight, i, i+1)
+	}
+}
+
+// pause lets the world go on while the caller stands still inside a request.
+func (w *world) pause() {
+	if w.pauses < 2 {
+		w.pauses++
+		for range w.rng.IntN(12) {
+			w.step()
+		}
+		w.pauses--
+	}
+}
+
+func (w *world) claim() {
+	p, err := partition.Claim(w.t.Context(), w.env, 0, func(context.Context) (uint64, error) { return w.inbox.end(), nil })
+	if err == nil {
+		w.instances = append(w.instances, &instance{partition: p, next: p.Unfinished()})
+	} else if !w.faulty && w.fenced {
+		w.t.Fatalf("claim without faults: %v", err)
+	}
+}
+
+// work gives any instance that is not paused one round, as its Runner would.
+func (w *world) work() {
+	idle := slices.DeleteFunc(slices.Clone(w.instances), func(i *instance) bool { return i.busy })
+	if len(idle) == 0 {
+		w.claim()
+		return
+	}
+	i := idle[w.rng.IntN(len(idle))]
+	i.busy = true
+	err := w.round(i)
+	if err == nil && w.faulty && w.rng.IntN(30) == 0 {
+		_ = i.partition.Release(w.t.Context()) // it stops either way
+		err = errInjected
+	}
+	if i.busy = false; err != nil {
+		w.instances = slices.DeleteFunc(w.instances, func(other *instance) bool { return other == i })
+	}
+}
+
+func (w *world) round(i *instance) error {
+	var msgs []store.Message
+	for limit := 1 + w.rng.IntN(20); i.next <= w.inbox.end() && len(msgs) < limit; i.next++ {
+		if !w.inbox.purged[i.next] {
+			msgs = append(msgs, w.inbox.history[i.next-1])
+		}
+	}
+	if len(msgs) > 0 {
+		if err := i.partition.Process(w.t.Context(), msgs); err != nil {
+			return err
+		}
+	}
+	if w.rng.IntN(3) == 0 {
+		w.inbox.purge("", i.partition.Unfinished())
+	}
+	return i.partition.Maintain(w.t.Context())
+}
+
+// wait moves the clock and fires the timers, some of them twice.
+func (w *world) wait(d time.Duration) {
+	w.now = w.now.Add(d)
+	for _, m := range w.timers.history {
+		due, err := time.Parse(time.RFC3339Nano, strings.TrimPrefix(m.Header.Get(jetstream.ScheduleHeader), "@at "))
+		if err != nil {
+			w.t.Fatal(err)
+		}
+		if !w.timers.purged[m.Seq] && !due.After(w.now) {
+			_, _ = w.store(w.inbox, store.Guard{}, store.Message{Subject: w.subjects.Tick, Data: m.Data})
+			w.timers.purged[m.Seq] = w.rng.IntN(10) > 0
+		}
+	}
+}
+
+// trim applies a retention of zero, leaving only what the marks say is needed.
+func (w *world) trim() {
+	cursor, _ := store.ReadMark(w.events.last(w.subjects.Cursor, w.events.end()))
+	w.events.purge("", cursor.Since)
+	checkpoint, _ := store.ReadMark(w.sessions.last(w.subjects.Checkpoint, w.sessions.end()))
+	w.journal.purge("", checkpoint.Next.Commit)
+}
+
+// settle ends the faults and lets every command and timer take effect.
+func (w *world) settle() {
+	w.faulty, w.issuerDown, w.instances = false, false, nil
+	for _, request := range w.inFlight {
+		_ = request()
+	}
+	for range 8 {
+		for w.work(); len(w.instances) > 0 && w.instances[0].next <= w.inbox.end(); {
+			w.work()
+		}
+		for range 3 {
+			w.wait(6 * time.Second)
+			w.work()
+		}
+		w.wait(20 * time.Minute)
+	}
+}
