@@ -21,6 +21,7 @@ type Hit struct {
 	FromUser bool
 	Score    float64   // relevance from 0 to 1; 0 outside a search
 	Time     time.Time // when it was last said
+	Session  uint64    // the episode in which it was last said
 	// SourceIDs are the turns that it came from, oldest first.
 	SourceIDs []string
 }
@@ -30,13 +31,14 @@ func memoryID(hash uint64) string {
 	return string(strconv.AppendUint(append(buffer[:0], 'm'), hash>>8, 36))
 }
 
+// key identifies a turn that belongs to no memory.
+func (t *turn) key() uint64 { return words.Mix(xxhash.Sum64String(t.sourceID), uint64(t.time)) }
+
 // hit describes the turn alone.
-func (t *turn) hit() Hit {
-	return t.describe(words.Mix(xxhash.Sum64String(t.sourceID), uint64(t.time)), []string{t.sourceID})
-}
+func (t *turn) hit() Hit { return t.describe(t.key(), []string{t.sourceID}) }
 
 func (t *turn) describe(id uint64, sources []string) Hit {
-	return Hit{ID: memoryID(id), Text: t.text, Speaker: t.speaker, FromUser: t.fromUser, Time: t.when(), SourceIDs: sources}
+	return Hit{ID: memoryID(id), Text: t.text, Speaker: t.speaker, FromUser: t.fromUser, Time: t.when(), Session: t.session, SourceIDs: sources}
 }
 
 // merged describes a memory by its latest mention, naming at most limit of its
@@ -56,4 +58,28 @@ func (s *Store) merged(m int32, limit int) Hit {
 		hit.SourceIDs = slices.Insert(hit.SourceIDs, len(hit.SourceIDs)-1, question.sourceID)
 	}
 	return hit
+}
+
+// Mention is one turn behind a memory.
+type Mention struct {
+	Session  uint64
+	SourceID string
+}
+
+// Mentions returns the turns behind the ID of a Hit from Search or All, oldest
+// first, or nil if there is no such memory.
+func (s *Store) Mentions(id string) []Mention {
+	x := s.indexed()
+	var mentions []Mention
+	for i, l := range x.links {
+		t := &s.turns[i]
+		key := t.key()
+		if l.memory != none {
+			key = x.memories[l.memory].key
+		}
+		if memoryID(key) == id {
+			mentions = append(mentions, Mention{t.session, t.sourceID})
+		}
+	}
+	return slices.Compact(mentions)
 }

@@ -26,7 +26,7 @@ const (
 // and reaches to the next piece's first.
 type piece struct {
 	first  uint32 // no turn in it has a lower serial
-	bytes  int    // never less than its turns' storedBytes, except after Reembed
+	bytes  int    // never less than its turns' storedBytes, except after Reembed and Rewrite
 	dirty  bool
 	stored bool
 }
@@ -117,6 +117,13 @@ func (s *Store) Changed() map[int][]byte {
 		}
 	}
 	return changed
+}
+
+// MarkUnsaved makes the next Changed return every piece.
+func (s *Store) MarkUnsaved() {
+	for i := range s.pieces {
+		s.pieces[i].dirty = true
+	}
 }
 
 // recut measures the changed pieces, drops the empty and splits the overgrown.

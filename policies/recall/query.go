@@ -25,6 +25,9 @@ type Query struct {
 	Now      time.Time        // what "yesterday" is counted from
 	Limit    int
 	MinScore float64
+	// Skip, if set, names the turns that the caller already has. A memory that
+	// was last said in one of them is left out and does not count towards Limit.
+	Skip func(sourceID string) bool
 }
 
 // termSet has a bit for each of a query's terms.

@@ -118,6 +118,9 @@ func (r *search) rateCandidates(n int) {
 	r.best.reset(n)
 	bestQuestion := ranked{position: none}
 	for _, at := range r.candidates {
+		if skip := r.query.Skip; skip != nil && skip(r.turns[r.memories[r.links[at].memory].latest].sourceID) {
+			continue
+		}
 		rated := ranked{at, r.relevance(at)}
 		if r.memories[r.links[at].memory].is(onlyAsks) && !r.intent.period.named() {
 			if bestQuestion.position == none || rated.score > bestQuestion.score {

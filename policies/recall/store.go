@@ -118,10 +118,7 @@ func (s *Store) evict(n int) {
 	doom := func(i int) {
 		doomed[i] = true
 		n--
-		if next := x.links[i].next; next != none {
-			s.turns[next].afterGap = true
-			s.touch(s.turns[next].serial)
-		}
+		s.markGapAfter(i)
 	}
 	for i := 0; i < len(s.turns) && n > 0; i++ {
 		if l := x.links[i]; l.memory == none || l.earlier != none && int(x.memories[l.memory].latest) != i {
@@ -161,6 +158,46 @@ func (s *Store) remove(doomed func(i int) bool) {
 // said stays, with that session's wording, time and source.
 func (s *Store) Forget(session uint64) {
 	s.remove(func(i int) bool { return s.turns[i].session == session })
+}
+
+// ForgetTurns drops the turns that match, and returns how many turns and passages that was.
+func (s *Store) ForgetTurns(match func(session uint64, sourceID string) bool) (removed int) {
+	before := len(s.turns)
+	s.remove(func(i int) bool {
+		t := &s.turns[i]
+		if !match(t.session, t.sourceID) {
+			return false
+		}
+		s.markGapAfter(i)
+		return true
+	})
+	return before - len(s.turns)
+}
+
+// markGapAfter keeps the turn that follows position i from being read as the
+// answer to an earlier question once the turn at i is gone.
+func (s *Store) markGapAfter(i int) {
+	for next := i + 1; next < min(len(s.turns), i+1+neighbourReach); next++ {
+		if t := &s.turns[next]; t.session == s.turns[i].session {
+			t.afterGap = true
+			s.touch(t.serial)
+			return
+		}
+	}
+}
+
+// Rewrite replaces each turn's text with what change returns for it. Vectors
+// stay as they are, and only the turns that changed are saved again.
+func (s *Store) Rewrite(change func(text string) string) {
+	for i := range s.turns {
+		t := &s.turns[i]
+		if text := change(t.text); text != t.text {
+			s.bytes += len(text) - len(t.text)
+			t.text = text
+			s.touch(t.serial)
+			s.index = nil
+		}
+	}
 }
 
 // Expire drops the turns from before the given time and returns them.

@@ -1,8 +1,4 @@
 package recall
 
-// Unsave makes the next [Store.Changed] return every piece.
-func (s *Store) Unsave() {
-	for i := range s.pieces {
-		s.pieces[i].dirty = true
-	}
-}
+// Unsave is the old name of [Store.MarkUnsaved].
+func (s *Store) Unsave() { s.MarkUnsaved() }

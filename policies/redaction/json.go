@@ -143,7 +143,7 @@ func (w *jsonWalk) key(start, end int, name string, object int, replace func(Kin
 
 func (w *jsonWalk) value(start, end int, text, key string, replace func(Kind, string) string) {
 	var redacted string
-	if kind := secretUnderKey(key, text); kind != "" {
+	if kind := secretUnderKey(key, text); kind != "" && !w.redactor.keep.has(kind, text) {
 		redacted = replace(kind, text)
 	} else {
 		redacted = w.redactor.text(text, key, w.depth, replace)

@@ -20,7 +20,38 @@ const (
 	IP       Kind = "IP"
 	Password Kind = "PASSWORD"
 	APIKey   Kind = "API_KEY"
+
+	Address     Kind = "ADDRESS"
+	BankAccount Kind = "BANK_ACCOUNT"
+	BirthDate   Kind = "BIRTH_DATE"
+	Passport    Kind = "PASSPORT"
+	Name        Kind = "NAME"
 )
+
+var builtinKinds = []Kind{Email, Phone, Card, IBAN, NIK, NPWP, SSN, IP, Password, APIKey, Address, BankAccount, BirthDate, Passport, Name}
+
+// Words names the kind in a sentence, such as "email address".
+func (k Kind) Words() string {
+	switch k {
+	case Email:
+		return "email address"
+	case Phone, Card, Passport:
+		return strings.ToLower(string(k)) + " number"
+	case IBAN, NIK, NPWP, SSN:
+		return string(k)
+	case IP:
+		return "IP address"
+	case APIKey:
+		return "API key"
+	case Address:
+		return "street address"
+	case BankAccount:
+		return "bank account number"
+	case BirthDate:
+		return "date of birth"
+	}
+	return strings.ReplaceAll(strings.ToLower(string(k)), "_", " ")
+}
 
 const (
 	maxKindLen = 32

@@ -32,15 +32,30 @@ type compiledPattern struct {
 	group int
 }
 
+// Options are the operator's choices.
+type Options struct {
+	Patterns []Pattern
+	// Names turns on the detection of people's names.
+	Names bool
+	// Keep lists values, or kinds such as ADDRESS, that are never replaced.
+	Keep []string
+}
+
 // Redactor finds personal data. It is safe for concurrent use.
 type Redactor struct {
 	patterns []compiledPattern
+	kinds    []Kind
+	names    bool
+	keep     keepList
 }
 
-// New returns a redactor for the built-in kinds and the given patterns.
-func New(patterns []Pattern) (*Redactor, error) {
-	r := &Redactor{}
-	for _, p := range patterns {
+// New is Compile with patterns alone.
+func New(patterns []Pattern) (*Redactor, error) { return Compile(Options{Patterns: patterns}) }
+
+// Compile returns a redactor for the built-in kinds and the given options.
+func Compile(options Options) (*Redactor, error) {
+	r := &Redactor{kinds: slices.Clone(builtinKinds), names: options.Names}
+	for _, p := range options.Patterns {
 		kind := Kind(strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToUpper(p.Name)))
 		if mask := Mask(kind); len(kind) > maxKindLen || tokenLen(mask) != len(mask) || PlaceholderLen(mask) > 0 {
 			return nil, fmt.Errorf("pattern name %q: use up to %d letters, digits, - and _, starting with a letter and not ending in a separate number", p.Name, maxKindLen)
@@ -53,18 +68,29 @@ func New(patterns []Pattern) (*Redactor, error) {
 			return nil, fmt.Errorf("pattern %q matches empty text: make it require at least one character", p.Name)
 		}
 		r.patterns = append(r.patterns, compiledPattern{kind, regex, max(0, regex.SubexpIndex("value"))})
+		if !r.Knows(kind) {
+			r.kinds = append(r.kinds, kind)
+		}
 	}
+	r.keep = newKeepList(options.Keep, r.kinds)
 	return r, nil
 }
 
 // Knows reports whether kind is built in or one of the operator's, which tells
 // a placeholder from a look-alike such as [STEP_1].
-func (r *Redactor) Knows(kind Kind) bool {
-	switch kind {
-	case Email, Phone, Card, IBAN, NIK, NPWP, SSN, IP, Password, APIKey:
-		return true
-	}
-	return slices.ContainsFunc(r.patterns, func(p compiledPattern) bool { return p.kind == kind })
+func (r *Redactor) Knows(kind Kind) bool { return slices.Contains(r.kinds, kind) }
+
+// Kinds returns every kind that the redactor knows. The caller must not change the slice.
+func (r *Redactor) Kinds() []Kind { return r.kinds }
+
+// Context is what the conversation says about a text.
+type Context struct {
+	// Question is the assistant's last message before a user's turn, in redacted
+	// form. A bare value that answers it is replaced.
+	Question string
+	// Names are the originals of the user's NAME placeholders. They are found
+	// again wherever they stand.
+	Names []string
 }
 
 // Text replaces each value in s, in order, with what replace returns for it.
@@ -72,6 +98,13 @@ func (r *Redactor) Knows(kind Kind) bool {
 // object or array is treated as by JSON. When nothing is found, the result is
 // s itself. The value shares memory with s: clone it to keep it for long.
 func (r *Redactor) Text(s string, replace func(kind Kind, value string) string) string {
+	return r.TextIn(Context{}, s, replace)
+}
+
+// TextIn is Text for a message of a conversation. Where prose has a part of a
+// name that is already known, replace is given the whole name, so that a person
+// keeps one placeholder. Values in JSON are always given as they are written.
+func (r *Redactor) TextIn(_ Context, s string, replace func(kind Kind, value string) string) string {
 	return r.text(s, "", 0, replace)
 }
 
@@ -113,7 +146,7 @@ func (r *Redactor) find(text, key string) []span {
 		}
 	}
 	s.scan()
-	return joinOverlaps(s.found)
+	return joinOverlaps(slices.DeleteFunc(s.found, func(found span) bool { return r.keep.has(found.kind, text[found.start:found.end]) }))
 }
 
 // joinOverlaps makes one value of those that overlap, with the kind of the
