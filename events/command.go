@@ -1,11 +1,6 @@
 package events
 
-import (
-	"errors"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "github.com/go-json-experiment/json/jsontext"
 
 // CommandType says what a command asks for.
 type CommandType string
@@ -20,6 +15,13 @@ const (
 	CommandSummary CommandType = "summary"
 	CommandFail    CommandType = "fail"
 	CommandErase   CommandType = "erase"
+
+	CommandCancel     CommandType = "cancel"
+	CommandRegenerate CommandType = "regenerate"
+	CommandHandoff    CommandType = "handoff"
+	CommandApprove    CommandType = "approve"
+	CommandForget     CommandType = "forget"
+	CommandImport     CommandType = "import"
 )
 
 // Role is the speaker of a chat message.
@@ -42,133 +44,96 @@ const (
 	ModeSoft Mode = "soft"
 )
 
+// State says who answers a session.
+type State string
+
+// The states of a session: with the bot, waiting for a person, or with one.
+const (
+	StateBot     State = "bot"
+	StateWaiting State = "waiting"
+	StateHuman   State = "human"
+)
+
 // Command is one request about one user, who is named by the subject. Type
 // decides which of the other fields count.
 type Command struct {
-	Type CommandType `json:"type"`
+	// The cbor tag numbers a field in the journal, so a number is never changed or used
+	// again. Before a field is stored, personal data in it becomes placeholders, unless
+	// its redact tag says otherwise: "mask" for text whose values nobody needs again,
+	// "unsigned" for all but what a provider has signed, and "none" for ids and fixed words.
+
+	Type CommandType `json:"type" cbor:"1,keyasint,omitempty" redact:"none"`
 	// ID makes retries safe: a repeat among the user's last 1,000 commands is ignored.
-	ID string `json:"id"`
+	ID string `json:"id" cbor:"2,keyasint,omitempty" redact:"none"`
 	// SessionID names one conversation of the user.
-	SessionID string `json:"sessionId,omitzero"`
+	SessionID string `json:"sessionId,omitzero" cbor:"3,keyasint,omitempty" redact:"none"`
 
 	// A turn is an OpenAI chat message.
-	Role       Role      `json:"role,omitzero"`
-	Content    Content   `json:"content,omitzero"`
-	Name       string    `json:"name,omitzero"`
-	ToolCalls  ToolCalls `json:"tool_calls,omitempty"`
-	ToolCallID string    `json:"tool_call_id,omitzero"`
+	Role       Role      `json:"role,omitzero" cbor:"4,keyasint,omitempty" redact:"none"`
+	Content    Content   `json:"content,omitzero" cbor:"5,keyasint,omitzero"`
+	Name       string    `json:"name,omitzero" cbor:"6,keyasint,omitempty" redact:"mask"`
+	ToolCalls  ToolCalls `json:"tool_calls,omitempty" cbor:"7,keyasint,omitempty"`
+	ToolCallID string    `json:"tool_call_id,omitzero" cbor:"8,keyasint,omitempty" redact:"none"`
 	// Refusal is a model's reason for not answering. It stands in for blank content.
-	Refusal string `json:"refusal,omitzero"`
+	Refusal string `json:"refusal,omitzero" cbor:"-" redact:"none"`
 
 	// Claims is what a channel asserts about the user; nil if nothing.
-	Claims *Claims `json:"claims,omitzero"`
+	Claims *Claims `json:"claims,omitzero" cbor:"-" redact:"none"`
 	// Channel routes the answers. Empty leaves the choice to the processor.
-	Channel string `json:"channel,omitzero"`
+	Channel string `json:"channel,omitzero" cbor:"9,keyasint,omitempty" redact:"none"`
 	// Metadata is a JSON object that events echo. The model never sees it.
-	Metadata    jsontext.Value `json:"metadata,omitzero"`
-	RequestType string         `json:"requestType,omitzero"`
-	Profile     Profile        `json:"profile,omitempty"`
+	Metadata    jsontext.Value `json:"metadata,omitzero" cbor:"10,keyasint,omitempty"`
+	RequestType string         `json:"requestType,omitzero" cbor:"11,keyasint,omitempty" redact:"mask"`
+	Profile     Profile        `json:"profile,omitempty" cbor:"12,keyasint,omitempty"`
+	// Replaces is the id of an earlier user turn, which is withdrawn with all that followed it.
+	Replaces string `json:"replaces,omitzero" cbor:"13,keyasint,omitempty" redact:"none"`
+	// Context is shown in this turn's windows alone. Only a channel may send it.
+	Context Passages `json:"context,omitempty" cbor:"14,keyasint,omitempty"`
+	// Timezone is an IANA name such as Asia/Jakarta. It lasts for the user.
+	Timezone string `json:"timezone,omitzero" cbor:"15,keyasint,omitempty" redact:"none"`
 
 	// ReplyTo is the causeId of the window or summary request being answered.
-	ReplyTo string `json:"replyTo,omitzero"`
+	ReplyTo string `json:"replyTo,omitzero" cbor:"16,keyasint,omitempty" redact:"none"`
 	// ProviderData is a JSON object whose members, such as signed reasoning
 	// blocks, go back to the model on this assistant message.
-	ProviderData jsontext.Value `json:"providerData,omitzero"`
+	ProviderData jsontext.Value `json:"providerData,omitzero" cbor:"17,keyasint,omitempty" redact:"unsigned"`
+	// Human says that a person wrote this assistant turn, who takes the session over.
+	Human bool `json:"human,omitzero" cbor:"18,keyasint,omitempty"`
+	// Model, FinishReason and Usage are as the provider reported them.
+	Model        string `json:"model,omitzero" cbor:"19,keyasint,omitempty" redact:"none"`
+	FinishReason string `json:"finishReason,omitzero" cbor:"20,keyasint,omitempty" redact:"mask"`
+	Usage        Usage  `json:"usage,omitzero" cbor:"21,keyasint,omitzero"`
 
 	// Instructions and Plan belong to a task. Nil keeps the old text; "" clears it.
-	Instructions *string `json:"instructions,omitzero"`
-	Plan         *string `json:"plan,omitzero"`
+	Instructions *string `json:"instructions,omitzero" cbor:"22,keyasint,omitzero"`
+	Plan         *string `json:"plan,omitzero" cbor:"23,keyasint,omitzero"`
 
-	Mode Mode `json:"mode,omitzero"`
+	// Mode belongs to a reset.
+	Mode Mode `json:"mode,omitzero" cbor:"24,keyasint,omitempty" redact:"none"`
 
 	// Query, Limit and MinScore belong to a recall. A zero Limit or a nil
 	// MinScore takes the configured value.
-	Query    string   `json:"query,omitzero"`
-	Limit    int      `json:"limit,omitzero"`
-	MinScore *float64 `json:"minScore,omitzero"`
+	Query    string   `json:"query,omitzero" cbor:"25,keyasint,omitempty" redact:"mask"`
+	Limit    int      `json:"limit,omitzero" cbor:"26,keyasint,omitempty"`
+	MinScore *float64 `json:"minScore,omitzero" cbor:"27,keyasint,omitzero"`
 
 	// Text is a worker's summary. It may be blank.
-	Text string `json:"text,omitzero"`
-	// Reason says why a worker gave up.
-	Reason string `json:"reason,omitzero"`
-}
+	Text string `json:"text,omitzero" cbor:"28,keyasint,omitempty" redact:"mask"`
+	// Reason says why a worker gave up, why a session is handed over, or why a call is approved or not.
+	Reason string `json:"reason,omitzero" cbor:"29,keyasint,omitempty" redact:"mask"`
+	// To says who answers after a handoff: human or bot.
+	To State `json:"to,omitzero" cbor:"30,keyasint,omitempty" redact:"none"`
+	// CallID and Approved decide one call that waits for approval.
+	CallID   string `json:"callId,omitzero" cbor:"31,keyasint,omitempty" redact:"none"`
+	Approved *bool  `json:"approved,omitzero" cbor:"32,keyasint,omitzero"`
 
-// Claims is a user's role and locale, as a channel's token vouches for them.
-type Claims struct {
-	Role   string `json:"role,omitzero"`
-	Locale string `json:"locale,omitzero"`
-}
+	// TurnID names the turn to cancel or to forget.
+	TurnID string `json:"turnId,omitzero" cbor:"33,keyasint,omitempty" redact:"none"`
+	// MemoryID, ProfileKey and All name what else can be forgotten. All is the whole session.
+	MemoryID   string `json:"memoryId,omitzero" cbor:"34,keyasint,omitempty" redact:"none"`
+	ProfileKey string `json:"profileKey,omitzero" cbor:"35,keyasint,omitempty" redact:"mask"`
+	All        bool   `json:"all,omitzero" cbor:"36,keyasint,omitempty"`
 
-// Profile holds a few preferences of a user, such as tone.
-type Profile map[string]string
-
-// UnmarshalJSONFrom also takes numbers and booleans, as their text, and leaves out nulls.
-func (p *Profile) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	var members map[string]jsontext.Value
-	if err := json.UnmarshalDecode(dec, &members); err != nil || members == nil {
-		return err
-	}
-	*p = make(Profile, len(members))
-	for key, value := range members {
-		switch value.Kind() {
-		case '{', '[':
-			return errors.New("a preference must be a string, a number or a boolean")
-		case 'n':
-		default:
-			(*p)[key] = textOf(value)
-		}
-	}
-	return nil
-}
-
-// ToolCalls are the calls of one assistant turn.
-type ToolCalls []ToolCall
-
-// UnmarshalJSONFrom reads at most [MaxToolCalls].
-func (t *ToolCalls) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	return decodeList(dec, (*[]ToolCall)(t), MaxToolCalls, errTooManyCalls)
-}
-
-var errTooManyCalls = Reject(CodeTooLarge, "the turn has more than %d tool calls; send fewer", MaxToolCalls)
-
-// ToolCall is a model's request to run a tool.
-type ToolCall struct {
-	// ID is the model's own id. It may be empty or repeated.
-	ID       string       `json:"id"`
-	Type     string       `json:"type,omitzero"`
-	Function FunctionCall `json:"function"`
-}
-
-// FunctionCall names a tool and its arguments.
-type FunctionCall struct {
-	Name string `json:"name"`
-	// Arguments is JSON text as the model wrote it, so it may be malformed.
-	Arguments string `json:"arguments"`
-}
-
-// UnmarshalJSONFrom also takes arguments as an object, which some providers send.
-func (f *FunctionCall) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
-	var call struct {
-		Name      string         `json:"name"`
-		Arguments jsontext.Value `json:"arguments"`
-	}
-	if err := json.UnmarshalDecode(dec, &call); err != nil {
-		return err
-	}
-	*f = FunctionCall{Name: call.Name, Arguments: textOf(call.Arguments)}
-	return nil
-}
-
-// textOf gives a JSON string's text, "" for null, and any other value as JSON.
-func textOf(value jsontext.Value) string {
-	switch value.Kind() {
-	case 0, 'n':
-		return ""
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // fails only on bad Unicode, which it replaces
-		return string(text)
-	default:
-		_ = value.Format(jsontext.AllowInvalidUTF8(true)) // the decoder has checked the syntax
-		return string(value)
-	}
+	// Messages belong to an import.
+	Messages PastMessages `json:"messages,omitempty" cbor:"37,keyasint,omitempty"`
 }

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -10,8 +11,8 @@ import (
 // Content is the body of a chat message: Text or, if there are any, Parts.
 // The zero value stands for both null and "".
 type Content struct {
-	Text  string
-	Parts []Part
+	Text  string `cbor:"1,keyasint,omitempty"`
+	Parts []Part `cbor:"2,keyasint,omitempty"`
 }
 
 // Text makes plain content.
@@ -30,32 +31,32 @@ const (
 
 // Part is one piece of a message, in the Chat Completions format.
 type Part struct {
-	Type  PartType `json:"type"`
-	Text  string   `json:"text,omitzero"`
-	Image *Image   `json:"image_url,omitzero"`
-	Audio *Audio   `json:"input_audio,omitzero"`
-	File  *File    `json:"file,omitzero"`
+	Type  PartType `json:"type" cbor:"1,keyasint,omitempty"`
+	Text  string   `json:"text,omitzero" cbor:"2,keyasint,omitempty"`
+	Image *Image   `json:"image_url,omitzero" cbor:"3,keyasint,omitzero"`
+	Audio *Audio   `json:"input_audio,omitzero" cbor:"4,keyasint,omitzero"`
+	File  *File    `json:"file,omitzero" cbor:"5,keyasint,omitzero"`
 	// Refusal belongs to a part of the type "refusal", which becomes text.
-	Refusal string `json:"refusal,omitzero"`
+	Refusal string `json:"refusal,omitzero" cbor:"-"`
 }
 
 // Image is a picture, by address or inline as a data URL.
 type Image struct {
-	URL    string `json:"url"`
-	Detail string `json:"detail,omitzero"`
+	URL    string `json:"url" cbor:"1,keyasint,omitempty"`
+	Detail string `json:"detail,omitzero" cbor:"2,keyasint,omitempty"`
 }
 
 // Audio is a recording in base64.
 type Audio struct {
-	Data   string `json:"data"`
-	Format string `json:"format"`
+	Data   string `json:"data" cbor:"1,keyasint,omitempty"`
+	Format string `json:"format" cbor:"2,keyasint,omitempty"`
 }
 
 // File is a document, inline or by the provider's id.
 type File struct {
-	ID   string `json:"file_id,omitzero"`
-	Name string `json:"filename,omitzero"`
-	Data string `json:"file_data,omitzero"`
+	ID   string `json:"file_id,omitzero" cbor:"1,keyasint,omitempty"`
+	Name string `json:"filename,omitzero" cbor:"2,keyasint,omitempty"`
+	Data string `json:"file_data,omitzero" cbor:"3,keyasint,omitempty"`
 }
 
 // IsZero reports whether there is neither text nor a part.
@@ -140,3 +141,37 @@ func (c *Content) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 }
 
 var errTooManyParts = Reject(CodeTooLarge, "content has more than %d parts; send them in several turns", MaxParts)
+
+// normalize keeps, of each part, the field that its type names.
+func (c *Content) normalize() *Rejection {
+	if len(c.Parts) == 0 {
+		c.Parts = nil
+		return nil
+	}
+	if len(c.Parts) > MaxParts {
+		return errTooManyParts
+	}
+	parts := make([]Part, len(c.Parts))
+	for i, p := range c.Parts {
+		parts[i].Type = p.Type
+		switch {
+		case p.Type == PartText:
+			parts[i].Text = p.Text
+		case p.Type == "refusal":
+			parts[i] = Part{Type: PartText, Text: p.Refusal}
+		case p.Type == PartImage && p.Image != nil && p.Image.URL != "":
+			parts[i].Image = p.Image
+		case p.Type == PartAudio && p.Audio != nil && p.Audio.Data != "" && p.Audio.Format != "":
+			parts[i].Audio = p.Audio
+		case p.Type == PartFile && p.File != nil && (p.File.ID != "" || p.File.Data != ""):
+			parts[i].File = p.File
+		default:
+			return Reject(CodeInvalid, "content[%d] must be of the type text, image_url (with url), input_audio (with data and format) or file (with file_id or file_data); reasoning blocks go in providerData", i)
+		}
+	}
+	*c = Content{}
+	if parts = slices.DeleteFunc(parts, func(p Part) bool { return p.isBlank() }); len(parts) > 0 {
+		c.Parts = parts
+	}
+	return nil
+}

@@ -18,7 +18,7 @@ var commandOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Matc
 // memory with the body.
 //
 // With a rejection, the command holds only what addresses the rejected event:
-// Type, Role, ID, SessionID and Channel, each where it is readable and valid.
+// Type, Role, ID, SessionID, Channel and ReplyTo, each where it is readable and valid.
 func DecodeCommand(body []byte) (Command, *Rejection) {
 	var c Command
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
@@ -84,6 +84,14 @@ func shapeOf(field string) string {
 		return "an object whose role and locale are strings"
 	case "profile":
 		return "an object whose values are strings, numbers or booleans"
+	case "context":
+		return `an array of {"title":"...","text":"..."}`
+	case "usage":
+		return `an object of whole numbers, such as {"prompt_tokens":9,"completion_tokens":5}`
+	case "messages":
+		return "an array of chat messages, each with an id and a time in RFC 3339"
+	case "human", "approved", "all":
+		return "true or false"
 	case "limit":
 		return "a whole number"
 	case "minScore":
@@ -101,6 +109,7 @@ func envelopeOf(body []byte) Command {
 		ID        jsontext.Value `json:"id"`
 		SessionID jsontext.Value `json:"sessionId"`
 		Channel   jsontext.Value `json:"channel"`
+		ReplyTo   jsontext.Value `json:"replyTo"`
 	}
 	_ = json.Unmarshal(body, &fields, commandOptions) // what came before a fault still counts
 	within := func(value jsontext.Value, limit int) string {
@@ -112,6 +121,7 @@ func envelopeOf(body []byte) Command {
 	c := Command{
 		ID:        within(fields.ID, MaxIDBytes),
 		SessionID: within(fields.SessionID, MaxIDBytes),
+		ReplyTo:   within(fields.ReplyTo, MaxIDBytes),
 	}
 	if channel := within(fields.Channel, MaxNameBytes); !isServiceRoute(channel) {
 		c.Channel = channel

@@ -28,7 +28,7 @@ var accepted = map[string][2]string{
 	"nulls":               {turn("user", `"content":"a","name":null,"metadata":null,"profile":null,"claims":null,"tool_calls":null`), `"role":"user","content":"a"`},
 	"spaced metadata":     {turn("user", "\"content\":\"a\",\"metadata\":{ \"n\":\n12345678901234567890, \"s\":\"\\ud83d\" }"), `"role":"user","content":"a","metadata":{"n":12345678901234567890,"s":"�"}`},
 	"a number in profile": {turn("user", `"content":"a","profile":{"age":30,"gone":null}`), `"role":"user","content":"a","profile":{"age":"30"}`},
-	"provider fields":     {turn("assistant", `"content":"a","refusal":null,"annotations":[],"channel":"final","claims":{"role":"admin"}`), `"role":"assistant","content":"a"`},
+	"provider fields":     {turn("assistant", `"content":"a","refusal":null,"annotations":[],"profile":{"a":"b"},"claims":{"role":"admin"}`), `"role":"assistant","content":"a"`},
 	"a user's tool calls": {turn("user", `"content":"a","tool_calls":[{"function":{"name":"f"}}],"text":"b"`), `"role":"user","content":"a"`},
 	"an empty result":     {turn("tool", `"content":"","toolCallId":"c1"`), `"role":"tool","tool_call_id":"c1"`},
 	"object arguments": {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -19,43 +20,76 @@ func AppendString(dst []byte, s string) []byte {
 func (e *Event) AppendJSON(dst []byte) []byte {
 	b := buffer(dst).text(`{"type":`, string(e.Type)).text(`,"id":`, e.ID).text(`,"userId":`, e.UserID).
 		time(`,"time":`, e.Time).text(`,"causeId":`, e.CauseID)
-	if e.Type != Rejected {
+	if e.Type != Rejected && e.Type != Delta {
 		b = strconv.AppendUint(append(b, `,"seq":`...), e.Seq, 10)
 	}
 	b = b.optional(`,"sessionId":`, e.SessionID).optional(`,"turnId":`, e.TurnID).
 		optional(`,"channel":`, e.Channel).raw(`,"metadata":`, e.Metadata)
 
-	switch e.Type {
-	case Window:
-		b = b.text(`,"persona":`, e.Persona).tokens(&e.Tokens).topic(&e.Topic).
-			integer(`,"stablePrefix":`, e.StablePrefix).memories(e.Memories).raw(`,"request":`, e.Request)
-	case SummaryRequested:
-		b = b.optional(`,"persona":`, e.Persona).raw(`,"request":`, e.Request)
-	case Reset:
-		b = b.text(`,"mode":`, string(e.Mode)).text(`,"reason":`, e.Reason)
-	case Reply:
-		b = b.text(`,"content":`, e.Content)
-		if e.Interim {
-			b = append(b, `,"interim":true`...)
-		}
-	case Failed:
-		b = b.text(`,"reason":`, e.Reason)
-	case ToolAuthorized:
-		b = b.text(`,"callId":`, e.CallID).text(`,"name":`, e.Name).raw(`,"arguments":`, e.Arguments).
-			text(`,"role":`, e.Role).text(`,"dataScope":`, e.DataScope)
-	case ToolDenied:
-		b = b.text(`,"callId":`, e.CallID).text(`,"name":`, e.Name).text(`,"reason":`, e.Reason)
-	case Closed:
-		b = b.text(`,"reason":`, e.Reason).text(`,"summary":`, e.Summary)
-	case Recalled:
-		b = b.memories(e.Memories)
-	case Rejected:
-		b = b.text(`,"code":`, string(e.Code)).text(`,"message":`, e.Message)
-		if e.Line > 0 {
-			b = b.integer(`,"line":`, e.Line)
-		}
+	if spec := e.Type.Spec(); spec != nil && spec.fields != nil {
+		b = spec.fields(b, e)
 	}
 	return append(b, '}')
+}
+
+func (b buffer) window(e *Event) buffer {
+	return b.text(`,"persona":`, e.Persona).tokens(&e.Tokens).topic(&e.Topic).
+		integer(`,"stablePrefix":`, e.StablePrefix).memories(e.Memories).raw(`,"request":`, e.Request)
+}
+
+func (b buffer) summaryRequested(e *Event) buffer {
+	return b.optional(`,"persona":`, e.Persona).raw(`,"request":`, e.Request)
+}
+
+func (b buffer) reason(e *Event) buffer { return b.text(`,"reason":`, e.Reason) }
+
+func (b buffer) reset(e *Event) buffer { return b.text(`,"mode":`, string(e.Mode)).reason(e) }
+
+func (b buffer) reply(e *Event) buffer {
+	b = b.text(`,"content":`, e.Content).flag(`,"interim":`, e.Interim).optional(`,"name":`, e.Name).flag(`,"human":`, e.Human).
+		optional(`,"model":`, e.Model).optional(`,"finishReason":`, e.FinishReason)
+	if e.Usage != (Usage{}) {
+		b = b.object(`,"usage":`, &e.Usage)
+	}
+	return b
+}
+
+func (b buffer) call(e *Event) buffer { return b.text(`,"callId":`, e.CallID).text(`,"name":`, e.Name) }
+
+func (b buffer) toolAuthorized(e *Event) buffer {
+	return b.call(e).raw(`,"arguments":`, e.Arguments).text(`,"role":`, e.Role).text(`,"dataScope":`, e.DataScope).optional(`,"approver":`, e.Approver)
+}
+
+func (b buffer) toolDenied(e *Event) buffer { return b.call(e).reason(e) }
+
+func (b buffer) approvalRequested(e *Event) buffer {
+	return b.call(e).raw(`,"arguments":`, e.Arguments).text(`,"approver":`, e.Approver)
+}
+
+func (b buffer) closed(e *Event) buffer { return b.reason(e).text(`,"summary":`, e.Summary) }
+
+func (b buffer) recalled(e *Event) buffer { return b.memories(e.Memories) }
+
+func (b buffer) rejected(e *Event) buffer {
+	b = b.text(`,"code":`, string(e.Code)).text(`,"message":`, e.Message)
+	if e.Line > 0 {
+		b = b.integer(`,"line":`, e.Line)
+	}
+	return b
+}
+
+func (b buffer) handoff(e *Event) buffer {
+	return b.text(`,"state":`, string(e.State)).optional(`,"reason":`, e.Reason).optional(`,"summary":`, e.Summary)
+}
+
+func (b buffer) message(e *Event) buffer {
+	return b.text(`,"content":`, e.Content).optional(`,"name":`, e.Name)
+}
+
+func (b buffer) imported(e *Event) buffer { return b.object(`,"counts":`, &e.Counts) }
+
+func (b buffer) delta(e *Event) buffer {
+	return b.integer(`,"attempt":`, e.Attempt).integer(`,"index":`, e.Index).text(`,"text":`, e.Text)
 }
 
 // buffer is JSON being written. Each key comes with its punctuation.
@@ -75,6 +109,19 @@ func (b buffer) raw(key string, value jsontext.Value) buffer {
 		return b
 	}
 	return append(append(b, key...), value...)
+}
+
+func (b buffer) flag(key string, set bool) buffer {
+	if !set {
+		return b
+	}
+	return append(append(b, key...), "true"...)
+}
+
+// object writes a struct of numbers, which cannot fail.
+func (b buffer) object(key string, value any) buffer {
+	encoded, _ := json.Marshal(value)
+	return b.raw(key, encoded)
 }
 
 func (b buffer) integer(key string, n int) buffer {

@@ -24,6 +24,13 @@ const (
 	Recalled         Type = "recalled"
 	Erased           Type = "erased"
 	Rejected         Type = "rejected"
+
+	Handoff           Type = "handoff"
+	Message           Type = "message"
+	ApprovalRequested Type = "approval-requested"
+	Forgotten         Type = "forgotten"
+	Imported          Type = "imported"
+	Delta             Type = "delta"
 )
 
 // The reasons of reset and closed events.
@@ -32,6 +39,21 @@ const (
 	ReasonTopicSwitch = "topic-switch"
 	ReasonIdle        = "idle"
 	ReasonMaxTurns    = "max-turns"
+	ReasonMaxSessions = "max-sessions"
+)
+
+// The reasons that Turnfold itself gives a failed event. A worker gives its own.
+const (
+	ReasonCancelled    = "cancelled"
+	ReasonTooManySteps = "too-many-steps"
+	ReasonUnanswered   = "unanswered"
+	ReasonOverBudget   = "over-budget"
+)
+
+// The values of [Event.Approver].
+const (
+	ApproverAgent = "agent"
+	ApproverUser  = "user"
 )
 
 // The values of [Topic.Change].
@@ -51,7 +73,7 @@ type Event struct {
 	Time   time.Time `json:"time"`
 	// CauseID is the id of the command that led here. An answer names it in replyTo.
 	CauseID string `json:"causeId"`
-	// Seq counts up by one per user. A rejected event has none.
+	// Seq counts up by one per user. A rejected event and a delta have none.
 	Seq       uint64 `json:"seq,omitzero"`
 	SessionID string `json:"sessionId,omitzero"`
 	// TurnID, Channel and Metadata echo the user turn that the event serves.
@@ -71,13 +93,21 @@ type Event struct {
 	Memories []Memory `json:"memories,omitzero"`
 
 	Mode Mode `json:"mode,omitzero"`
-	// Reason belongs to reset, failed, tool-denied and closed events.
+	// Reason belongs to reset, failed, tool-denied, closed and handoff events.
 	Reason string `json:"reason,omitzero"`
-	// Content is a reply's text, with real values in place of placeholders.
+	// Content is the text of a reply or a message, with real values in place of placeholders.
 	Content string `json:"content,omitzero"`
 	// Interim marks a reply that came with tool calls, so that another will follow.
 	Interim bool `json:"interim,omitzero"`
-	// Summary is the text that a closed session leaves.
+	// Human marks a reply that a person wrote, whom Name names.
+	Human bool `json:"human,omitzero"`
+	// Model, FinishReason and Usage are on a reply if its worker gave them.
+	Model        string `json:"model,omitzero"`
+	FinishReason string `json:"finishReason,omitzero"`
+	Usage        Usage  `json:"usage,omitzero"`
+	// State says who answers after a handoff.
+	State State `json:"state,omitzero"`
+	// Summary is the text that a closed session leaves, or that tells an agent what has happened.
 	Summary string `json:"summary,omitzero"`
 
 	CallID string `json:"callId,omitzero"`
@@ -87,11 +117,33 @@ type Event struct {
 	// Role is the user's role, not the speaker of a message.
 	Role      string `json:"role,omitzero"`
 	DataScope string `json:"dataScope,omitzero"`
+	// Approver says who decides on a call: agent or user.
+	Approver string `json:"approver,omitzero"`
+
+	// Attempt, Index and Text belong to a delta. A higher Attempt replaces the turn's
+	// unfinished text, and Index counts the deltas of one attempt from 0.
+	Attempt int    `json:"attempt,omitzero"`
+	Index   int    `json:"index,omitzero"`
+	Text    string `json:"text,omitzero"`
+
+	// Counts says what became of the messages of an import.
+	Counts ImportCounts `json:"counts,omitzero"`
 
 	Code    Code   `json:"code,omitzero"`
 	Message string `json:"message,omitzero"`
 	// Line is where a rejected command stands in the file given to "turnfold run".
 	Line int `json:"line,omitzero"`
+}
+
+// ImportCounts counts the messages of an import by what became of them.
+type ImportCounts struct {
+	Stored int `json:"stored" cbor:"1,keyasint,omitempty"`
+	// Repeated were stored by an earlier import.
+	Repeated int `json:"repeated" cbor:"2,keyasint,omitempty"`
+	// Expired are already past retention.
+	Expired int `json:"expired" cbor:"3,keyasint,omitempty"`
+	// Live were left out because their session is open.
+	Live int `json:"live" cbor:"4,keyasint,omitempty"`
 }
 
 // Tokens is the size of a window. Total is the sum of the sections, each of

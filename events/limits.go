@@ -20,12 +20,16 @@ const (
 	MaxProfileEntries = 32
 	// MaxProfileValueBytes bounds one preference.
 	MaxProfileValueBytes = 512
-	// MaxReasonBytes bounds the reason of a fail command.
+	// MaxReasonBytes bounds a command's reason.
 	MaxReasonBytes = 4 << 10
 	// MaxParts bounds the number of content parts in a turn.
 	MaxParts = 256
 	// MaxToolCalls bounds the number of tool calls in a turn.
 	MaxToolCalls = 128
+	// MaxPassages bounds the number of passages in a turn's context.
+	MaxPassages = 256
+	// MaxImportedMessages bounds the number of messages in one import command.
+	MaxImportedMessages = 500
 	// MaxRecallLimit bounds the number of memories that a recall asks for.
 	MaxRecallLimit = 100
 	// MaxDepth bounds the nesting of JSON arrays and objects.

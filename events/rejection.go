@@ -16,7 +16,10 @@ const (
 	CodeSuperseded      Code = "superseded"
 	CodeAlreadyAnswered Code = "already-answered"
 	CodeUnknownCall     Code = "unknown-call"
-	// CodeUnavailable means that the user is set aside until an operator rebuilds their state.
+	CodeUnknownTurn     Code = "unknown-turn"
+	CodeUnknownChannel  Code = "unknown-channel"
+	CodeIDReused        Code = "id-reused"
+	// CodeUnavailable means that the user is quarantined until an operator rebuilds their state.
 	CodeUnavailable Code = "unavailable"
 )
 
@@ -24,9 +27,9 @@ func (c Code) Error() string { return string(c) }
 
 // Rejection is the reason that a command changed nothing.
 type Rejection struct {
-	Code Code
+	Code Code `cbor:"1,keyasint"`
 	// Message says what to do. It is logged and stored, so it must hold no user text.
-	Message string
+	Message string `cbor:"2,keyasint"`
 }
 
 // Reject makes a rejection with a formatted message.

@@ -20,6 +20,10 @@ const (
 	DefaultChannel = "default"
 )
 
+// APIChannel is the channel of turns that are answered over HTTP. It needs no
+// configuration and has no consumer, so its replies go out nowhere else.
+const APIChannel = "api"
+
 // Every command carries its token in a header: "Authorization: Bearer <JWT>".
 const (
 	AuthorizationHeader = "Authorization"
@@ -30,14 +34,16 @@ const (
 const (
 	WorkersConsumer = "workers"
 	ToolsConsumer   = "tools"
+	AgentsConsumer  = "agents"
 )
 
-// The routes of rejected, recalled and erased events whose command came from a
-// worker, a tool runner or an operator. No channel name starts with "_".
+// The routes of the events that are meant for one kind of service, such as the
+// answers to its commands. No channel name starts with "_".
 const (
 	RouteWorker = "_worker"
 	RouteTool   = "_tool"
 	RouteOps    = "_ops"
+	RouteAgent  = "_agent"
 )
 
 func isServiceRoute(route string) bool { return strings.HasPrefix(route, "_") }
@@ -65,13 +71,24 @@ func (n Namespace) Out(t Type, route, user string) string {
 
 // OutFilter is like Out, but an empty argument matches everything.
 func (n Namespace) OutFilter(t Type, route, user string) string {
-	token := func(s string) string {
-		if s == "" {
-			return "*"
-		}
-		return Escape(s)
+	return n.String() + ".out." + orAny(string(t)) + "." + orAny(route) + "." + orAny(user)
+}
+
+// Chunks is the subject on which workers publish each [Chunk] of an answer to a
+// user. No stream stores it. An empty user matches everyone.
+func (n Namespace) Chunks(user string) string { return n.String() + ".chunk." + orAny(user) }
+
+// Live is the subject of deltas, which no stream stores. They have real values on a
+// channel's route, and are redacted on [RouteAgent]. An empty argument matches everything.
+func (n Namespace) Live(route, user string) string {
+	return n.String() + ".live." + orAny(route) + "." + orAny(user)
+}
+
+func orAny(s string) string {
+	if s == "" {
+		return "*"
 	}
-	return n.String() + ".out." + token(string(t)) + "." + token(route) + "." + token(user)
+	return Escape(s)
 }
 
 // Escape turns any text into one subject token, writing each byte outside

@@ -52,6 +52,8 @@ type Options struct {
 	// NATS is the URL of an outside server, which replaces the embedded one.
 	NATS        string
 	NATSOptions []nats.Option
+	API         APIOptions
+	Worker      WorkerOptions
 	// Settings default to settings.Default.
 	Settings *settings.Settings
 	Log      zerolog.Logger
@@ -68,6 +70,9 @@ type Service struct {
 	coordinator atomic.Pointer[coordinator]
 	stop        context.CancelFunc
 	background  sync.WaitGroup
+	keys        *keyfile.Keys
+	verifier    *issuers.Verifier
+	api         apiState
 }
 
 // Start returns once the instance runs its share of the partitions. While a broker
@@ -95,6 +100,7 @@ func (s *Service) start(ctx, running context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.keys, s.verifier = keys, verifier
 	if err := cmp.Or(s.connect(keys, verifier), httpErr); err != nil {
 		return err
 	}
@@ -117,10 +123,21 @@ func (s *Service) start(ctx, running context.Context) error {
 	}
 	select {
 	case <-c.started:
-		return nil
+		return s.startParts(ctx, running)
 	case <-ctx.Done():
 		return errors.Join(ctx.Err(), c.problem())
 	}
+}
+
+// startParts starts what runs beside the partitions. Each part returns once it is ready
+// or ctx ends, works until running ends, and adds its goroutines to s.background.
+func (s *Service) startParts(ctx, running context.Context) error {
+	for _, start := range []func(ctx, running context.Context) error{s.startTools, s.startWorker, s.startAPI} {
+		if err := start(ctx, running); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // instance names this instance's lease. An embedded server has only one, so the same
@@ -158,7 +175,7 @@ func (s *Service) connect(keys *keyfile.Keys, verifier *issuers.Verifier) (err e
 	}
 	if s.broker = o.Broker; s.broker == nil {
 		s.broker, err = broker.Start(broker.Options{
-			Dir: o.Dir, Listen: o.Listen, TLS: o.TLS, Namespace: o.Settings.Namespace, Channels: o.Settings.Channels,
+			Dir: o.Dir, Listen: o.Listen, TLS: o.TLS, Namespace: o.Settings.Namespace, Channels: o.Settings.Channels.Names(),
 			StoreKey: keys.Store, Fsync: o.Settings.Processor.Fsync, Verifier: verifier, Log: o.Log,
 		})
 		if err != nil {

@@ -1,6 +1,15 @@
 package processor
 
-import "github.com/turnfold/turnfold/processor/internal/runners/worker"
+import (
+	"context"
+
+	"github.com/turnfold/turnfold/processor/internal/runners/worker"
+)
+
+// WorkerOptions name a model for the built-in worker, beside those of the settings.
+type WorkerOptions struct{}
+
+func (s *Service) startWorker(_, _ context.Context) error { return nil }
 
 // Endpoint is a model's API.
 type Endpoint = worker.Endpoint

@@ -63,7 +63,7 @@ func (f *fold) emit(e *events.Event, route string) {
 	body := encodeEvent(e)
 	f.out.Digest = f.out.Digest*0x9E3779B97F4A7C15 + xxhash.Sum64(body)
 	f.out.Events = append(f.out.Events, Output{
-		Type: e.Type, Route: route, JSON: body, Code: e.Code, Change: e.Topic.Change, Tokens: e.Tokens.Total,
+		Type: e.Type, Route: route, SessionID: e.SessionID, JSON: body, Code: e.Code, Change: e.Topic.Change, Tokens: e.Tokens.Total,
 	})
 }
 

@@ -22,6 +22,8 @@ type Input struct {
 	Rejection *events.Rejection
 	// Tick asks only to settle what has fallen due.
 	Tick bool
+	// Partial is, for a cancel command, [Draft.Seen] of the answer that the session waits for.
+	Partial string
 	// Trace is the traceparent header, which the entry keeps.
 	Trace string
 	// Position is the input's place in its stream. It keeps the ids of equal rejections apart.
@@ -37,10 +39,12 @@ type Outcome struct {
 	Events []Output
 	// Digest is a hash of the events in their redacted form.
 	Digest uint64
-	// Minted says that [User.Originals] has changed.
-	Minted bool
+	// OriginalsChanged says that [User.Originals] must be stored before the entry is.
+	OriginalsChanged bool
 	// Erased says that all that is stored for the user must be destroyed.
 	Erased bool
+	// Forgetting, unless nil, says which stored events must be deleted before these are published.
+	Forgetting *Forgetting
 	// Incomplete says that a replayed entry concerns a session whose opening
 	// was never replayed. That session's events are missing, so Digest differs.
 	Incomplete bool
@@ -53,6 +57,12 @@ type Output struct {
 	Type  events.Type
 	Route string
 	JSON  []byte
+	// Abridged marks a second form of the next event, for users and channels. It is
+	// published like any other, but is not to be printed or counted.
+	Abridged bool
+	// SessionID is the event's. Persona and Usage are set on the first event of a model's answer.
+	SessionID, Persona string
+	Usage              events.Usage
 	// Code is a rejection's; Change and Tokens are a window's.
 	Code   events.Code
 	Change string
@@ -99,8 +109,8 @@ func (r *Rules) Apply(u *User, in Input) Outcome {
 	return f.record()
 }
 
-// Rethink folds an entry's command with every decision taken afresh under these rules.
-func (r *Rules) Rethink(u *User, recorded *Entry) Outcome {
+// Redecide folds an entry's command with every decision taken afresh under these rules.
+func (r *Rules) Redecide(u *User, recorded *Entry) Outcome {
 	if recorded.Rejected() {
 		return r.Replay(u, recorded)
 	}

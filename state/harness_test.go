@@ -193,7 +193,7 @@ func (c *chat) apply(in state.Input) outcome {
 	if c.entries = append(c.entries, stored); len(stored) > maxStored {
 		c.t.Fatalf("an entry has %d bytes", len(stored))
 	}
-	if live.Minted {
+	if live.OriginalsChanged {
 		c.check(c.twin.SetOriginals(c.user.Originals()))
 	}
 	entry := c.entry(len(c.entries) - 1)
@@ -201,8 +201,8 @@ func (c *chat) apply(in state.Input) outcome {
 		c.same("a bare entry", live, c.rules.Replay(state.NewUser(entry.UserID, entry.Seq), entry))
 	}
 	c.same("the twin", live, c.rules.Replay(c.twin, entry))
-	c.user.DropClosedOriginals()
-	c.twin.DropClosedOriginals()
+	c.user.DropEndedOriginals()
+	c.twin.DropEndedOriginals()
 	if live.Erased {
 		clear(c.store)
 		clear(c.twinStore)

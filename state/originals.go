@@ -98,9 +98,9 @@ func (u *User) SetOriginals(stored []byte) error {
 	return nil
 }
 
-// DropClosedOriginals destroys the originals of sessions that are not open,
+// DropEndedOriginals destroys the originals of sessions that are not open,
 // and reports whether there were any. Call it once their events are out.
-func (u *User) DropClosedOriginals() bool {
+func (u *User) DropEndedOriginals() bool {
 	if !u.originals.someClosed {
 		return false
 	}

@@ -112,7 +112,7 @@ func (f *fold) commit(m *mint) {
 	f.u.issue(m.issued)
 	for _, held := range m.fresh.byToken {
 		f.u.originals.add(held)
-		f.out.Minted = true
+		f.out.OriginalsChanged = true
 	}
 }
 

@@ -180,7 +180,7 @@ func checkReplayFrom(c *chat, first int) {
 func checkRethink(c *chat) {
 	replayed, rethought := state.NewUser("ayu", 0), state.NewUser("ayu", 0)
 	for i := range c.entries {
-		c.same("rethinking", c.rules.Replay(replayed, c.entry(i)), c.rules.Rethink(rethought, c.entry(i)))
+		c.same("rethinking", c.rules.Replay(replayed, c.entry(i)), c.rules.Redecide(rethought, c.entry(i)))
 	}
 }
 
@@ -203,8 +203,8 @@ func TestRethinkShowsWhatOtherRulesWouldDo(t *testing.T) {
 	c.says("Where is it?")
 	c.calls(call("c1", "lookup", "{}")).is(events.ToolAuthorized)
 	strict, u := newChat(t, "").rules, state.NewUser("ayu", 0)
-	strict.Rethink(u, c.entry(0))
-	has(t, show(strict.Rethink(u, c.entry(1))), `"tool-denied"`)
+	strict.Redecide(u, c.entry(0))
+	has(t, show(strict.Redecide(u, c.entry(1))), `"tool-denied"`)
 }
 
 func TestDamagedDataIsAnError(t *testing.T) {

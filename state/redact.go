@@ -27,7 +27,7 @@ func (f *fold) redact() *mint {
 		return nil
 	}
 	e, c := f.e, &f.e.Command
-	f.out.Minted = f.u.dropUnissuedOriginals()
+	f.out.OriginalsChanged = f.u.dropUnissuedOriginals()
 	m := &mint{Rules: f.Rules, u: f.u, run: e.run, fromUser: c.Role == events.RoleUser, room: maxOriginalsBytes - f.u.originals.size}
 	if c.Role == events.RoleTool {
 		m.room -= maxOriginalsBytes / 4 // a long result must leave room for what the user types

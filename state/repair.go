@@ -1,8 +1,8 @@
 package state
 
-// Unsave makes the next [User.Save] return every piece, and delete those of stored
+// MarkUnsaved makes the next [User.Save] return every piece, and delete those of stored
 // that the user does not have. It is for a store that lost or holds other pieces.
-func (u *User) Unsave(stored []string) {
+func (u *User) MarkUnsaved(stored []string) {
 	u.pieces = stored
 	u.memory.Unsave()
 	for _, s := range u.vault.shelves {

@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/turnfold/turnfold/events"
@@ -47,13 +46,10 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 			MemoriesFirst:    conversation.Retrieval.InjectBefore == settings.InjectBeforeHistory,
 			AsksForSummaries: conversation.Summarizer == settings.SummarizerWorker,
 		},
-		defaultChannel: events.DefaultChannel,
+		defaultChannel: s.Channels.Default(),
 		idle:           int64(conversation.IdleTimeout()),
 		toolTimeout:    int64(conversation.ToolTimeout()),
 		retention:      int64(s.Retention.Memory()),
-	}
-	if len(s.Channels) > 0 && !slices.Contains(s.Channels, events.DefaultChannel) {
-		r.defaultChannel = s.Channels[0]
 	}
 	if embedder != nil {
 		r.model = embedder.Model()

@@ -15,6 +15,9 @@ import (
 // formatVersion starts everything that this package stores.
 const formatVersion = 1
 
+// ErrLaterFormat means that a later release wrote the data, which is not damaged.
+var ErrLaterFormat = errors.New("the stored data needs an upgrade of Turnfold")
+
 // A piece's name is one of these letters and a number.
 const (
 	memoryPiece   = 'm'
@@ -48,7 +51,7 @@ func checkVersion(stored []byte) error {
 	case len(stored) == 0:
 		return errors.New("the stored data is empty")
 	case stored[0] != formatVersion:
-		return fmt.Errorf("the stored data has format %d and this version of Turnfold reads format %d; upgrade it", stored[0], formatVersion)
+		return fmt.Errorf("%w: it has format %d, and this release reads up to format %d", ErrLaterFormat, stored[0], formatVersion)
 	default:
 		return nil
 	}

@@ -10,11 +10,7 @@ import (
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
-const (
-	never = math.MaxInt64
-	// reasonMaxSessions closes the longest silent session of a user who has too many.
-	reasonMaxSessions = "max-sessions"
-)
+const never = math.MaxInt64
 
 // step is something that happened to a session before an entry's command.
 type step struct {
@@ -124,7 +120,7 @@ func (f *fold) step(next step, s *session) {
 		f.close(s, events.ReasonMaxTurns)
 	case closeCrowded:
 		f.cause = f.e.Command.ID
-		f.close(s, reasonMaxSessions)
+		f.close(s, events.ReasonMaxSessions)
 	}
 }
 

@@ -42,8 +42,9 @@ type record struct {
 	Frequent  *topic.Frequent        `cbor:"8,keyasint,omitempty"`
 	Returning bool                   `cbor:"9,keyasint,omitempty"`
 	// Model and Tokenizer made the vectors and the counts that are held.
-	Model     string `cbor:"10,keyasint,omitempty"`
-	Tokenizer string `cbor:"11,keyasint,omitempty"`
+	Model     string       `cbor:"10,keyasint,omitempty"`
+	Tokenizer string       `cbor:"11,keyasint,omitempty"`
+	Forgotten []Forgetting `cbor:"12,keyasint,omitempty"`
 }
 
 // NewUser returns a user of whom nothing is held. Seq is the last event number

@@ -17,8 +17,12 @@ type View struct {
 	Seq            uint64            `json:"seq"`
 	Profile        map[string]string `json:"profile,omitempty"`
 	FrequentTopics []string          `json:"frequentTopics,omitempty"`
-	Sessions       []SessionView     `json:"sessions"`
-	Memories       []events.Memory   `json:"memories"`
+	Timezone       string            `json:"timezone,omitzero"`
+	// Usage totals what workers reported, by persona. TokensToday counts towards limits.tokensPerDay.
+	Usage       map[string]events.Usage `json:"usage,omitempty"`
+	TokensToday int                     `json:"tokensToday,omitzero"`
+	Sessions    []SessionView           `json:"sessions"`
+	Memories    []events.Memory         `json:"memories"`
 }
 
 // SessionView is one session. A closed one has only what its next run inherits.
@@ -26,6 +30,11 @@ type SessionView struct {
 	SessionID  string    `json:"sessionId"`
 	Open       bool      `json:"open"`
 	LastActive time.Time `json:"lastActive"`
+	// State says who answers. Approvals are the calls that wait for one.
+	State     events.State   `json:"state"`
+	Approvals []ApprovalView `json:"approvals,omitempty"`
+	// TurnID is the latest user turn.
+	TurnID string `json:"turnId,omitzero"`
 	// Deadline is when the session's open calls time out or, if there are none, when it closes.
 	Deadline  time.Time      `json:"deadline,omitzero"`
 	Role      string         `json:"role"`
@@ -47,6 +56,16 @@ type SessionView struct {
 	Offloaded map[string]string `json:"offloaded,omitempty"`
 	// Originals holds the real value of each placeholder. Clear it wherever real values must not show.
 	Originals map[string]string `json:"originals,omitempty"`
+}
+
+// ApprovalView is a call that waits for approval. Its arguments are redacted.
+type ApprovalView struct {
+	CallID    string         `json:"callId"`
+	TurnID    string         `json:"turnId"`
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"`
+	Approver  string         `json:"approver"`
+	Deadline  time.Time      `json:"deadline"`
 }
 
 // TurnView is one message, in the window or parked.
@@ -92,7 +111,7 @@ func (r *Rules) describeSession(u *User, s session) SessionView {
 	}
 	editor := r.edit(u.id, &s)
 	view := SessionView{
-		SessionID: s.ID, Open: s.Open, LastActive: timeOf(s.Active),
+		SessionID: s.ID, Open: s.Open, State: events.StateBot, TurnID: s.TurnID, LastActive: timeOf(s.Active),
 		Role: s.Role, Locale: s.Locale, Persona: r.persona(&s).Name, Channel: s.Channel, Metadata: s.Metadata,
 		UserTurns: s.Turns, Topic: s.Topic, Awaiting: s.Awaiting,
 		Instructions: s.Instructions, Plan: s.Plan, Summary: editor.SummaryText(),

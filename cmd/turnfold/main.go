@@ -37,6 +37,10 @@ type cli struct {
 	Config  configCmd  `cmd:"" help:"Check a configuration file."`
 	Eval    evalCmd    `cmd:"" help:"Measure topic switches or recall on your own labelled chats."`
 	Bench   benchCmd   `cmd:"" help:"Measure speed beside two baselines."`
+	doctorCommands
+	toolsCommands
+	importCommands
+	consoleCommands
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`
 	LogFormat string           `default:"auto" enum:"auto,text,json" help:"Log format: ${enum}. Auto is text on a terminal and JSON elsewhere."`

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -62,10 +63,11 @@ func TestTheManualsCommandsRun(t *testing.T) {
 // TestTheManualNamesOnlyRealFlags covers what is not run: sentences, comments, tables and the help's examples.
 func TestTheManualNamesOnlyRealFlags(t *testing.T) {
 	app, texts := must(newParser(&cli{})).Model.Node, manual()
+	pages := strings.Join(slices.Collect(maps.Values(texts)), "\n")
 	for _, command := range app.Leaves(false) {
 		texts["the help of "+command.Path()] = command.Detail
-		if name := strings.Fields(command.Path())[0]; !strings.Contains(texts["cli.md"], "\n### "+name) {
-			t.Errorf("cli.md has no section for %s", name)
+		if name := strings.Fields(command.Path())[0]; !strings.Contains(pages, "\n### "+name) {
+			t.Errorf("no page has a section for %s", name)
 		}
 	}
 	for name, text := range texts {

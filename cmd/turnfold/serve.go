@@ -25,6 +25,8 @@ type serveCmd struct {
 	TLSKey   string `name:"tls-key" group:"Embedded server" placeholder:"FILE" help:"Its private key."`
 	Insecure bool   `group:"Embedded server" help:"Listen beyond loopback without TLS, so tokens and text cross the network in the clear."`
 	natsSecurity
+	apiFlags
+	modelFlags
 }
 
 func (*serveCmd) Help() string {
@@ -48,12 +50,14 @@ func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	service, err := processor.Start(ctx, processor.Options{
 		Dir: c.Dir, Listen: c.Listen, HTTP: c.httpAddress(), NATS: c.NATS, NATSOptions: security, Settings: config, Log: log,
+		API: c.apiOptions(), Worker: c.workerOptions(),
 		TLS: processor.TLS{CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure},
 	})
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
 	log.Info().Str("nats", service.URL()).Str("http", service.HTTPAddress()).Msg("ready")
+	c.printAPI(service)
 	if c.NATS == "" {
 		c.printFirstSteps(service.URL(), config)
 	}

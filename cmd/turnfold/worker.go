@@ -64,3 +64,8 @@ func (c *workerCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	return err
 }
+
+// modelFlags are those of serve that start the built-in worker.
+type modelFlags struct{}
+
+func (f *modelFlags) workerOptions() processor.WorkerOptions { return processor.WorkerOptions{} }

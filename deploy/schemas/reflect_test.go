@@ -83,6 +83,10 @@ func (g *generator) of(value reflect.Value, tag reflect.StructTag) schema {
 		return schema{"type": "object", "maxProperties": events.MaxProfileEntries, "additionalProperties": schema{"type": []string{"string", "number", "boolean"}}}
 	case settings.Roles:
 		return schema{"type": "object", "additionalProperties": element(settings.Role{})}
+	case settings.Models:
+		return schema{"type": "object", "additionalProperties": element(settings.Model{})}
+	case settings.Channels:
+		return schema{"anyOf": []schema{element([]string{}), {"type": "object", "additionalProperties": element(settings.Channel{})}}}
 	case settings.Scopes:
 		return schema{"anyOf": []schema{{"type": "boolean"}, element([]string{})}}
 	}

@@ -9,34 +9,18 @@ import (
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
-// allowed is the table of who may send what.
 func allowed(c *events.Command) Kinds {
-	switch c.Type {
-	case events.CommandTurn:
-		switch c.Role {
-		case events.RoleUser:
-			return KindsOf(User, Channel)
-		case events.RoleAssistant:
-			return KindsOf(Worker)
-		case events.RoleTool:
-			return KindsOf(Tool)
-		}
-	case events.CommandTask, events.CommandSummary, events.CommandFail:
-		return KindsOf(Worker)
-	case events.CommandReset, events.CommandClose:
-		return KindsOf(User, Channel, Ops)
-	case events.CommandRecall:
-		return KindsOf(User, Worker, Tool, Ops)
-	case events.CommandErase:
-		return KindsOf(User, Ops)
+	if spec := c.Spec(); spec != nil {
+		return spec.From
 	}
 	return 0
 }
 
-// first picks the kind that a token with several scopes acts as.
-func (s Kinds) first() Kind {
-	for k := User; k <= Ops; k++ {
-		if s.Has(k) {
+// first picks the kind that a token with several scopes acts as. An agent comes before
+// a channel, since only an agent's handoff and approvals put a person in charge.
+func first(kinds Kinds) Kind {
+	for _, k := range [...]Kind{User, Agent, Channel, Worker, Tool, Ops} {
+		if kinds.Has(k) {
 			return k
 		}
 	}
@@ -52,14 +36,20 @@ func isUserTurn(c *events.Command) bool {
 func Authorize(s *settings.Settings, p *Principal, user string, c *events.Command) (Sender, *events.Rejection) {
 	usable := p.Kinds & allowed(c)
 	if usable == 0 {
-		return Sender{Kind: p.Kinds.first()}, events.Reject(events.CodeForbidden, "this command needs %s", describe(allowed(c)))
+		return Sender{Kind: first(p.Kinds)}, events.Reject(events.CodeForbidden, "this command needs %s", describe(allowed(c)))
 	}
-	sender := Sender{Kind: usable.first()}
+	sender := Sender{Kind: first(usable)}
+	if sender.Kind == Agent || c.Type == events.CommandApprove {
+		sender.Subject = Pseudonym(p.Subject)
+	}
 	if sender.Kind == User && p.UserID != user {
 		return sender, events.Reject(events.CodeForbidden, "a user's token may send only on that user's own subject")
 	}
 	if !isUserTurn(c) {
 		return sender, nil
+	}
+	if sender.Kind == User && len(c.Context) > 0 {
+		return sender, events.Reject(events.CodeForbidden, "only a channel may send context; remove it, or use the scope %s", Channel.Scope())
 	}
 	claims := claimsOf(c)
 	role, locale := s.Auth.DefaultRole, ""
@@ -81,7 +71,7 @@ func Authorize(s *settings.Settings, p *Principal, user string, c *events.Comman
 
 // Trusted gives the sender of a command from a source that needs no token.
 func Trusted(s *settings.Settings, c *events.Command) Sender {
-	sender := Sender{Kind: allowed(c).first()}
+	sender := Sender{Kind: first(allowed(c))}
 	if isUserTurn(c) {
 		claims := claimsOf(c)
 		sender.Role, sender.Locale = cmp.Or(claims.Role, s.Auth.DefaultRole), cmp.Or(claims.Locale, s.Auth.DefaultLocale)
@@ -120,7 +110,7 @@ func describe(kinds Kinds) string {
 	if kinds.Has(User) {
 		ways = append(ways, "the user's own token")
 	}
-	for k := Channel; k <= Ops; k++ {
+	for _, k := range events.Services {
 		if kinds.Has(k) {
 			ways = append(ways, "the scope "+k.Scope())
 		}

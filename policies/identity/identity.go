@@ -5,36 +5,28 @@ package identity
 import (
 	"time"
 
-	"github.com/turnfold/turnfold/policies/settings"
+	"github.com/turnfold/turnfold/events"
 )
 
-// Kind is a kind of sender. The numbers are stored, so they never change.
-type Kind uint8
+// Kind is a kind of sender, and Kinds a set of them.
+type (
+	Kind  = events.Party
+	Kinds = events.Parties
+)
 
 // The kinds of sender. All but User are services, and are granted by a scope.
 const (
-	User Kind = iota
-	Channel
-	Worker
-	Tool
-	Ops
+	User    = events.PartyUser
+	Channel = events.PartyChannel
+	Worker  = events.PartyWorker
+	Tool    = events.PartyTool
+	Ops     = events.PartyOps
+	Agent   = events.PartyAgent
 )
-
-var kindNames = [...]string{"user", "channel", "worker", "tool", "ops"}
-
-func (k Kind) String() string {
-	if int(k) >= len(kindNames) {
-		return "unknown"
-	}
-	return kindNames[k]
-}
-
-// Scope is the OAuth scope that grants a service's kind.
-func (k Kind) Scope() string { return settings.ScopePrefix + k.String() }
 
 // ParseService returns the service with a name such as "worker".
 func ParseService(name string) (Kind, bool) {
-	for k := Channel; k <= Ops; k++ {
+	for _, k := range events.Services {
 		if name == k.String() {
 			return k, true
 		}
@@ -42,19 +34,8 @@ func ParseService(name string) (Kind, bool) {
 	return User, false
 }
 
-// Kinds is a set of kinds.
-type Kinds uint8
-
 // KindsOf makes a set.
-func KindsOf(kinds ...Kind) (set Kinds) {
-	for _, k := range kinds {
-		set |= 1 << k
-	}
-	return set
-}
-
-// Has reports whether k is in the set.
-func (s Kinds) Has(k Kind) bool { return s&(1<<k) != 0 }
+func KindsOf(kinds ...Kind) Kinds { return events.PartiesOf(kinds...) }
 
 // Principal is the holder of a verified token: one user or a service, never both.
 // It is shared between goroutines and must not be changed.
@@ -73,7 +54,11 @@ type Principal struct {
 
 // Sender is what the fold knows about the origin of a command.
 type Sender struct {
-	Kind Kind
+	Kind Kind `cbor:"1,keyasint,omitempty"`
 	// Role and Locale are the user's, and are set on user turns only.
-	Role, Locale string
+	Role   string `cbor:"2,keyasint,omitempty"`
+	Locale string `cbor:"3,keyasint,omitempty"`
+	// Subject is the pseudonym of the token's subject. It is set where who acted goes on
+	// record: for an agent's commands, and for an approval.
+	Subject string `cbor:"4,keyasint,omitempty"`
 }

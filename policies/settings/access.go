@@ -1,17 +1,20 @@
 package settings
 
 import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/turnfold/turnfold/events"
 )
 
 // LocalIssuer is the iss and the aud of tokens signed with the local key.
 const LocalIssuer = "turnfold"
 
 // ScopePrefix starts every scope that makes a token a service's.
-const ScopePrefix = "turnfold:"
+const ScopePrefix = events.ScopePrefix
 
 // Auth says whose tokens are accepted.
 type Auth struct {
@@ -39,7 +42,7 @@ type Issuer struct {
 	ScopeClaim  string   `json:"scopeClaim"`
 	// UserPrefix is nil where the file is silent, which is no consent to sharing users.
 	UserPrefix   *string `json:"userPrefix"`
-	GrantsScopes Scopes  `json:"grantsScopes" oneof:"channel worker tool ops"`
+	GrantsScopes Scopes  `json:"grantsScopes" oneof:"channel worker tool ops agent"`
 }
 
 // Prefix is what goes before a sub of this issuer to make a user id.
@@ -53,47 +56,48 @@ func (i *Issuer) Prefix() string {
 // Scopes lists service scopes without ScopePrefix. In a file, true stands for all of them.
 type Scopes []string
 
-// Persona is a system prompt with the tools that go with it.
-type Persona struct {
-	Description     string   `json:"description,omitempty"`
-	SystemPrompt    string   `json:"systemPrompt,omitempty"`
-	Model           string   `json:"model,omitempty"`
-	Temperature     *float64 `json:"temperature,omitzero" min:"0" max:"2"`
-	MaxTokens       int      `json:"maxTokens,omitzero" min:"1" max:"10000000"` // 0: conversation.window.maxTokens
-	AllowedTools    []string `json:"allowedTools,omitempty"`
-	DisallowedTools []string `json:"disallowedTools,omitempty"`
-}
-
-// Tool describes a tool to the model and constrains its arguments.
-type Tool struct {
-	Description  string         `json:"description,omitempty"`
-	Parameters   jsontext.Value `json:"parameters,omitzero"` // a JSON Schema, in the file's order
-	UserArgument string         `json:"userArgument,omitempty"`
-}
-
-// Role maps a role of a token to personas.
-type Role struct {
-	Name         string            `json:"-"`
-	Persona      string            `json:"persona,omitempty"`
-	RequestTypes map[string]string `json:"requestTypes,omitempty"`
-	DataScope    string            `json:"dataScope,omitempty" oneof:"own all"` // empty: own
-}
-
-// Roles is a mapping that keeps the file's order, which ranks a token's several roles.
-type Roles []Role
-
-// MarshalJSONTo writes the roles as the mapping that they were read from.
-func (r Roles) MarshalJSONTo(enc *jsontext.Encoder) error {
-	if err := enc.WriteToken(jsontext.BeginObject); err != nil {
-		return err
-	}
-	for _, role := range r {
-		if err := enc.WriteToken(jsontext.String(role.Name)); err != nil {
-			return err
-		}
-		if err := json.MarshalEncode(enc, role); err != nil {
-			return err
+func (d *decoder) completeIssuer(issuers []Issuer, i int) {
+	issuer, key := &issuers[i], indexed("auth.issuers", i)
+	issuer.RoleClaim = cmp.Or(issuer.RoleClaim, "role")
+	issuer.LocaleClaim = cmp.Or(issuer.LocaleClaim, "locale")
+	issuer.ScopeClaim = cmp.Or(issuer.ScopeClaim, "scope")
+	shared := issuer.SecretEnv != ""
+	if len(issuer.Algorithms) == 0 {
+		issuer.Algorithms = []string{"RS256", "ES256", "EdDSA"}
+		if shared {
+			issuer.Algorithms = []string{"HS256"}
 		}
 	}
-	return enc.WriteToken(jsontext.EndObject)
+	if slices.ContainsFunc(issuer.Algorithms, func(name string) bool { return strings.HasPrefix(name, "HS") != shared }) {
+		d.fail(key+".algorithms", "the HS algorithms need secretEnv, and secretEnv allows no others")
+	}
+	if len(issuer.Audience) == 0 || slices.Contains(issuer.Audience, "") {
+		d.fail(key+".audience", "is required: the aud of the tokens that are meant for Turnfold")
+	}
+	switch source := cmp.Or(issuer.JWKSURL, issuer.Issuer); {
+	case issuer.Issuer == "":
+		d.fail(key+".issuer", "is required: the iss of the issuer's tokens")
+	case issuer.Issuer == LocalIssuer:
+		d.fail(key+".issuer", "%q is the local key's own name", LocalIssuer)
+	case shared && issuer.JWKSURL != "":
+		d.fail(key+".jwksUrl", "give either jwksUrl or secretEnv")
+	case shared:
+	case !isWebURL(source):
+		d.fail(key+".jwksUrl", "keys cannot be fetched from %.80q; give an https URL, or secretEnv for a shared secret", source)
+	case !issuer.MayFetch(source):
+		d.fail(key, "keys fetched over plain http can be forged on the way; use https, or set allowHttp: true on a network that you trust")
+	}
+	for _, earlier := range issuers[:i] {
+		if earlier.Issuer == issuer.Issuer {
+			d.fail(key+".issuer", "%q is listed twice; one entry takes a list of audiences", issuer.Issuer)
+		} else if earlier.Prefix() == issuer.Prefix() && (earlier.UserPrefix == nil || issuer.UserPrefix == nil) {
+			d.fail(key+".userPrefix", "equal sub values from %q and %q would be one user; give each its own userPrefix, or write the same userPrefix on both to share users", earlier.Issuer, issuer.Issuer)
+		}
+	}
+}
+
+// MayFetch reports whether this issuer's keys may be read from an address.
+func (i *Issuer) MayFetch(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http" && (i.AllowHTTP || IsLoopback(u.Hostname())))
 }

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -26,14 +25,15 @@ func (d *decoder) complete(s *Settings) {
 	}
 	d.checkName("auth.defaultRole", s.Auth.DefaultRole)
 	d.checkName("auth.defaultLocale", s.Auth.DefaultLocale)
-	d.checkChannels(s.Channels)
+	d.checkChannels(s.Channels.Names())
 	d.checkPatterns(s.Privacy.Patterns)
 	d.checkEmbedding(&s.Embedding)
 	d.checkPersonas(s)
-	for name, tool := range s.Tools {
-		if _, err := tool.Schema(); err != nil {
-			d.fail("tools."+name+".parameters", "%v", err)
-		}
+	d.checkTools(s)
+	d.completeModels(s.Models)
+	d.checkAPI(&s.API)
+	if Zone(s.Conversation.Timezone) == nil {
+		d.fail("conversation.timezone", "expected an IANA time zone, spelt as in Asia/Jakarta")
 	}
 	for i := range s.Auth.Issuers {
 		d.completeIssuer(s.Auth.Issuers, i)
@@ -61,21 +61,6 @@ func (d *decoder) checkListedNames(key string, names []string) {
 		d.checkName(indexed(key, i), name)
 		if strings.ContainsAny(name, ",;*") {
 			d.fail(indexed(key, i), "%.60q is not one name; list each in full, as in [a, b]", name)
-		}
-	}
-}
-
-func (d *decoder) checkChannels(channels []string) {
-	if len(channels) == 0 || len(channels) > 256 {
-		d.fail("channels", "list from 1 to 256 channels")
-		return
-	}
-	d.checkListedNames("channels", channels)
-	for i, name := range channels {
-		if strings.HasPrefix(name, "_") || len(name) > 64 {
-			d.fail(indexed("channels", i), "a channel's name cannot start with _ or be longer than 64 bytes")
-		} else if slices.Index(channels, name) < i {
-			d.fail(indexed("channels", i), "%q is listed twice", name)
 		}
 	}
 }
@@ -127,52 +112,6 @@ func (d *decoder) checkPersonas(s *Settings) {
 			exists(key+".requestTypes."+requestType, name)
 		}
 	}
-}
-
-func (d *decoder) completeIssuer(issuers []Issuer, i int) {
-	issuer, key := &issuers[i], indexed("auth.issuers", i)
-	issuer.RoleClaim = cmp.Or(issuer.RoleClaim, "role")
-	issuer.LocaleClaim = cmp.Or(issuer.LocaleClaim, "locale")
-	issuer.ScopeClaim = cmp.Or(issuer.ScopeClaim, "scope")
-	shared := issuer.SecretEnv != ""
-	if len(issuer.Algorithms) == 0 {
-		issuer.Algorithms = []string{"RS256", "ES256", "EdDSA"}
-		if shared {
-			issuer.Algorithms = []string{"HS256"}
-		}
-	}
-	if slices.ContainsFunc(issuer.Algorithms, func(name string) bool { return strings.HasPrefix(name, "HS") != shared }) {
-		d.fail(key+".algorithms", "the HS algorithms need secretEnv, and secretEnv allows no others")
-	}
-	if len(issuer.Audience) == 0 || slices.Contains(issuer.Audience, "") {
-		d.fail(key+".audience", "is required: the aud of the tokens that are meant for Turnfold")
-	}
-	switch source := cmp.Or(issuer.JWKSURL, issuer.Issuer); {
-	case issuer.Issuer == "":
-		d.fail(key+".issuer", "is required: the iss of the issuer's tokens")
-	case issuer.Issuer == LocalIssuer:
-		d.fail(key+".issuer", "%q is the local key's own name", LocalIssuer)
-	case shared && issuer.JWKSURL != "":
-		d.fail(key+".jwksUrl", "give either jwksUrl or secretEnv")
-	case shared:
-	case !isWebURL(source):
-		d.fail(key+".jwksUrl", "keys cannot be fetched from %.80q; give an https URL, or secretEnv for a shared secret", source)
-	case !issuer.MayFetch(source):
-		d.fail(key, "keys fetched over plain http can be forged on the way; use https, or set allowHttp: true on a network that you trust")
-	}
-	for _, earlier := range issuers[:i] {
-		if earlier.Issuer == issuer.Issuer {
-			d.fail(key+".issuer", "%q is listed twice; one entry takes a list of audiences", issuer.Issuer)
-		} else if earlier.Prefix() == issuer.Prefix() && (earlier.UserPrefix == nil || issuer.UserPrefix == nil) {
-			d.fail(key+".userPrefix", "equal sub values from %q and %q would be one user; give each its own userPrefix, or write the same userPrefix on both to share users", earlier.Issuer, issuer.Issuer)
-		}
-	}
-}
-
-// MayFetch reports whether this issuer's keys may be read from an address.
-func (i *Issuer) MayFetch(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && (u.Scheme == "https" || u.Scheme == "http" && (i.AllowHTTP || IsLoopback(u.Hostname())))
 }
 
 // IsLoopback reports whether a host name or address can only mean this machine.

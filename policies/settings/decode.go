@@ -70,13 +70,16 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, path string, rules reflec
 	case *jsontext.Value:
 		*target = d.appendJSON(nil, n, path)
 		return
-	case *Roles:
-		for _, p := range d.pairs(n, path) {
-			role := Role{Name: p.key.Value}
-			d.value(p.value, reflect.ValueOf(&role).Elem(), d.mark(path, p.key), "")
-			*target = append(*target, role)
+	case *Channels:
+		if n.Kind != yaml.MappingNode {
+			var names []string
+			d.list(n, reflect.ValueOf(&names).Elem(), path, rules)
+			*target = make(Channels, len(names))
+			for i, name := range names {
+				(*target)[i].Name = name
+			}
+			return
 		}
-		return
 	case *Scopes:
 		if all, ok := parseBool(n.Value); ok {
 			if all {
@@ -96,9 +99,24 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, path string, rules reflec
 			v.SetMapIndex(reflect.ValueOf(p.key.Value), item)
 		}
 	case reflect.Slice:
-		d.list(n, v, path, rules)
+		if isNamedList(v.Type()) {
+			d.namedList(n, v, path)
+		} else {
+			d.list(n, v, path, rules)
+		}
 	default:
 		d.scalar(n, v, path, rules)
+	}
+}
+
+func (d *decoder) namedList(n *yaml.Node, v reflect.Value, path string) {
+	v.SetZero()
+	for i, p := range d.pairs(n, path) {
+		item := reflect.New(v.Type().Elem()).Elem()
+		item.Field(0).SetString(p.key.Value)
+		d.lines[indexed(path, i)] = p.key.Line
+		d.value(p.value, item, d.mark(path, p.key), "")
+		v.Set(reflect.Append(v, item))
 	}
 }
 

@@ -2,6 +2,7 @@ package settings_test
 
 import (
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
@@ -11,9 +12,14 @@ import (
 )
 
 func TestTheManualHasEveryKeyAndItsExamplesAreValid(t *testing.T) {
-	data, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
+	pages, _ := filepath.Glob("../../docs/*.md")
+	var data []byte
+	for _, path := range pages {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		data = append(data, page...)
 	}
 	for _, example := range regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(data, -1) {
 		if warnings := parse(t, string(example[1])).Warnings(); warnings != nil {

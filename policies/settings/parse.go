@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 )
@@ -83,19 +82,6 @@ func Parse(filename string, data []byte) (*Settings, error) {
 		all = append(all, p)
 	}
 	return nil, errors.Join(all...)
-}
-
-// Recorded returns, as canonical JSON that Parse reads back, the settings that
-// the fold depends on. It holds no secret and no address.
-func (s *Settings) Recorded() []byte {
-	r := *s
-	r.Namespace, r.Embedding, r.Limits, r.Processor = "", Embedding{}, Limits{}, Processor{}
-	r.Auth = Auth{DefaultRole: s.Auth.DefaultRole, DefaultLocale: s.Auth.DefaultLocale}
-	data, err := json.Marshal(&r, json.Deterministic(true))
-	if err != nil {
-		panic(fmt.Sprintf("settings that Parse would refuse: %v", err))
-	}
-	return data
 }
 
 // document returns the top node, or nil if the file is empty or unreadable.

@@ -13,19 +13,22 @@ import (
 
 // Settings is a whole configuration. It is not changed once it is in use.
 type Settings struct {
-	Namespace      events.Namespace   `json:"namespace,omitzero"`
-	Conversation   Conversation       `json:"conversation"`
-	Auth           Auth               `json:"auth"`
-	Channels       []string           `json:"channels"`
-	Privacy        Privacy            `json:"privacy"`
-	Retention      Retention          `json:"retention"`
-	Personas       map[string]Persona `json:"personas,omitempty"`
-	DefaultPersona string             `json:"defaultPersona"`
-	Roles          Roles              `json:"roles,omitempty"`
-	Tools          map[string]Tool    `json:"tools,omitempty"`
-	Embedding      Embedding          `json:"embedding,omitzero"`
-	Limits         Limits             `json:"limits,omitzero"`
-	Processor      Processor          `json:"processor,omitzero"`
+	Namespace      events.Namespace     `json:"namespace,omitzero"`
+	Conversation   Conversation         `json:"conversation"`
+	Auth           Auth                 `json:"auth"`
+	Channels       Channels             `json:"channels"`
+	Privacy        Privacy              `json:"privacy"`
+	Retention      Retention            `json:"retention"`
+	Personas       map[string]Persona   `json:"personas,omitempty"`
+	DefaultPersona string               `json:"defaultPersona"`
+	Roles          Roles                `json:"roles,omitempty"`
+	Tools          map[string]Tool      `json:"tools,omitempty"`
+	Models         Models               `json:"models,omitempty"`
+	MCPServers     map[string]MCPServer `json:"mcpServers,omitempty"`
+	API            API                  `json:"api,omitzero"`
+	Embedding      Embedding            `json:"embedding,omitzero"`
+	Limits         Limits               `json:"limits,omitzero"`
+	Processor      Processor            `json:"processor,omitzero"`
 }
 
 // The values of the keys that take one of a few words.
@@ -64,15 +67,21 @@ const (
 
 // Conversation says how sessions run and how their windows are built.
 type Conversation struct {
-	MaxTurnsPerSession int         `json:"maxTurnsPerSession" min:"1" max:"1000000"`
-	IdleTimeoutMinutes float64     `json:"idleTimeoutMinutes" above:"0" max:"52560000"`
-	OnIdle             string      `json:"onIdle" oneof:"summarize-and-close close keep"`
-	ToolTimeoutSeconds float64     `json:"toolTimeoutSeconds" above:"0" max:"3153600000"`
-	Summarizer         string      `json:"summarizer" oneof:"extractive worker"`
-	Window             Window      `json:"window"`
-	History            History     `json:"history"`
-	Retrieval          Retrieval   `json:"retrieval"`
-	TopicSwitch        TopicSwitch `json:"topicSwitch"`
+	MaxTurnsPerSession int     `json:"maxTurnsPerSession" min:"1" max:"1000000"`
+	IdleTimeoutMinutes float64 `json:"idleTimeoutMinutes" above:"0" max:"52560000"`
+	OnIdle             string  `json:"onIdle" oneof:"summarize-and-close close keep"`
+	ToolTimeoutSeconds float64 `json:"toolTimeoutSeconds" above:"0" max:"3153600000"`
+	// MaxStepsPerTurn is how many windows one user turn may take before it fails.
+	MaxStepsPerTurn int `json:"maxStepsPerTurn" min:"1" max:"1000000"`
+	// Timezone is that of users who have named none.
+	Timezone               string      `json:"timezone"`
+	HandoffTimeoutMinutes  float64     `json:"handoffTimeoutMinutes" above:"0" max:"52560000"`
+	ApprovalTimeoutMinutes float64     `json:"approvalTimeoutMinutes" above:"0" max:"52560000"`
+	Summarizer             string      `json:"summarizer" oneof:"extractive worker"`
+	Window                 Window      `json:"window"`
+	History                History     `json:"history"`
+	Retrieval              Retrieval   `json:"retrieval"`
+	TopicSwitch            TopicSwitch `json:"topicSwitch"`
 }
 
 // IdleTimeout is how long a session may be silent.
@@ -81,12 +90,24 @@ func (c *Conversation) IdleTimeout() time.Duration { return span(c.IdleTimeoutMi
 // ToolTimeout is how long a tool call may go unanswered.
 func (c *Conversation) ToolTimeout() time.Duration { return span(c.ToolTimeoutSeconds, time.Second) }
 
+// HandoffTimeout is how long a user waits for a person before the bot takes the session back.
+func (c *Conversation) HandoffTimeout() time.Duration {
+	return span(c.HandoffTimeoutMinutes, time.Minute)
+}
+
+// ApprovalTimeout is how long a call waits for approval before it is denied.
+func (c *Conversation) ApprovalTimeout() time.Duration {
+	return span(c.ApprovalTimeoutMinutes, time.Minute)
+}
+
 // Window is the token budget of one request.
 type Window struct {
 	MaxTokens int    `json:"maxTokens" min:"1" max:"10000000"`
 	Tokenizer string `json:"tokenizer" oneof:"o200k_base cl100k_base"`
 	// SafetyMargin is the share of MaxTokens left unused, for models that count differently.
 	SafetyMargin float64 `json:"safetyMargin" min:"0" max:"0.9"`
+	// MediaTokens is what a picture, a recording or a file counts as.
+	MediaTokens int `json:"mediaTokens" min:"1" max:"1000000"`
 }
 
 // History says how many user turns a window keeps word for word.
@@ -117,7 +138,16 @@ type TopicSwitch struct {
 type Privacy struct {
 	Redaction string    `json:"redaction" oneof:"placeholder mask off"`
 	Patterns  []Pattern `json:"patterns,omitempty"`
+	// ValueDays is how long the real value behind a placeholder is kept after its last use.
+	ValueDays float64 `json:"valueDays" above:"0" max:"36500"`
+	// Names also masks people's names.
+	Names bool `json:"names"`
+	// Keep lists values, or kinds such as ADDRESS, that are never masked.
+	Keep []string `json:"keep,omitempty"`
 }
+
+// ValueLife is how long a real value is kept after its last use.
+func (p *Privacy) ValueLife() time.Duration { return span(p.ValueDays, 24*time.Hour) }
 
 // Pattern is a kind of personal data that the operator adds.
 type Pattern struct {
@@ -130,6 +160,7 @@ type Retention struct {
 	EventsHours float64 `json:"eventsHours" above:"0" max:"876000"`
 	JournalDays float64 `json:"journalDays" above:"0" max:"36500"`
 	MemoryDays  float64 `json:"memoryDays" above:"0" max:"36500"`
+	HistoryDays float64 `json:"historyDays" above:"0" max:"36500"`
 	OnExpiry    string  `json:"onExpiry" oneof:"delete archive"`
 }
 
@@ -141,6 +172,9 @@ func (r *Retention) Journal() time.Duration { return span(r.JournalDays, 24*time
 
 // Memory is how long a memory can be recalled.
 func (r *Retention) Memory() time.Duration { return span(r.MemoryDays, 24*time.Hour) }
+
+// History is how long a message stays in the transcript.
+func (r *Retention) History() time.Duration { return span(r.HistoryDays, 24*time.Hour) }
 
 // Embedding chooses the model that turns text into vectors.
 type Embedding struct {
@@ -161,6 +195,8 @@ type Limits struct {
 	TurnsPerMinute float64 `json:"turnsPerMinute" above:"0" max:"1000000000"`
 	Burst          int     `json:"burst" min:"1" max:"1000000000"`
 	WaitingPerUser int     `json:"waitingPerUser" min:"1" max:"1000000000"`
+	// TokensPerDay bounds the usage that workers report for one user in a day; 0 is no limit.
+	TokensPerDay int `json:"tokensPerDay" min:"0" max:"1000000000000"`
 }
 
 // Processor sizes the running service.
@@ -181,20 +217,24 @@ func Default() *Settings {
 	return &Settings{
 		Namespace: "turnfold",
 		Conversation: Conversation{
-			MaxTurnsPerSession: 50,
-			IdleTimeoutMinutes: 15,
-			OnIdle:             IdleSummarizeAndClose,
-			ToolTimeoutSeconds: 300,
-			Summarizer:         SummarizerExtractive,
-			Window:             Window{MaxTokens: 8000, Tokenizer: "o200k_base"},
-			History:            History{Mode: HistorySlidingWindow, MaxTurns: 10, Step: 5},
-			Retrieval:          Retrieval{Enabled: true, MaxResults: 5, MinScore: 0.7, InjectBefore: InjectBeforeTurn, MaxMemories: 10000},
-			TopicSwitch:        TopicSwitch{Detection: DetectionAuto, Action: ActionSoftReset, Sensitivity: 0.5},
+			MaxTurnsPerSession:     50,
+			IdleTimeoutMinutes:     15,
+			OnIdle:                 IdleSummarizeAndClose,
+			ToolTimeoutSeconds:     300,
+			MaxStepsPerTurn:        30,
+			Timezone:               "UTC",
+			HandoffTimeoutMinutes:  30,
+			ApprovalTimeoutMinutes: 60,
+			Summarizer:             SummarizerExtractive,
+			Window:                 Window{MaxTokens: 8000, Tokenizer: "o200k_base", MediaTokens: 765},
+			History:                History{Mode: HistorySlidingWindow, MaxTurns: 10, Step: 5},
+			Retrieval:              Retrieval{Enabled: true, MaxResults: 5, MinScore: 0.7, InjectBefore: InjectBeforeTurn, MaxMemories: 10000},
+			TopicSwitch:            TopicSwitch{Detection: DetectionAuto, Action: ActionSoftReset, Sensitivity: 0.5},
 		},
 		Auth:           Auth{DefaultRole: "user", DefaultLocale: "id", LeewaySeconds: 5},
-		Channels:       []string{"default"},
-		Privacy:        Privacy{Redaction: RedactionPlaceholder},
-		Retention:      Retention{EventsHours: 24, JournalDays: 30, MemoryDays: 365, OnExpiry: ExpiryDelete},
+		Channels:       Channels{{Name: events.DefaultChannel}},
+		Privacy:        Privacy{Redaction: RedactionPlaceholder, ValueDays: 7},
+		Retention:      Retention{EventsHours: 24, JournalDays: 30, MemoryDays: 365, HistoryDays: 90, OnExpiry: ExpiryDelete},
 		DefaultPersona: BuiltinPersona,
 		Embedding:      Embedding{Provider: ProviderBuiltin, TimeoutSeconds: 2},
 		Limits:         Limits{TurnsPerMinute: 600, Burst: 500, WaitingPerUser: 10000},

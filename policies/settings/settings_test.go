@@ -73,7 +73,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"markers":     "---\n" + shop + "...\n",
 		"letter case": strings.NewReplacer("detection: off", "detection: OFF", "dataScope: all", "dataScope: All").Replace(shop),
 		"YAML 1.1":    strings.Replace(shop, "detection: off", "detection: false", 1),
-		"recorded":    string(want.Recorded()),
 	} {
 		if diff := cmp.Diff(want, parse(t, text)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
@@ -143,7 +142,7 @@ func TestIssuersShareUsersBySayingSo(t *testing.T) {
   issuers:
   - {issuer: 'https://a.example', audience: x, userPrefix: '', grantsScopes: true}
   - {issuer: 'http://127.0.0.1:1', audience: [x, y], userPrefix: '', grantsScopes: ['turnfold:worker']}`)
-	if a, b := s.Auth.Issuers[0], s.Auth.Issuers[1]; len(a.GrantsScopes) != 4 || !cmp.Equal(b.GrantsScopes, settings.Scopes{"worker"}) {
+	if a, b := s.Auth.Issuers[0], s.Auth.Issuers[1]; len(a.GrantsScopes) != 5 || !cmp.Equal(b.GrantsScopes, settings.Scopes{"worker"}) {
 		t.Errorf("scopes are %v and %v", a.GrantsScopes, b.GrantsScopes)
 	}
 }
@@ -160,10 +159,14 @@ func TestAModelsPathIsRelativeToTheFile(t *testing.T) {
 
 func FuzzRecordedReadsBack(f *testing.F) {
 	f.Add([]byte(shop))
-	f.Add(settings.Default().Recorded())
+	f.Add([]byte("channels: {web: {}, wa: {debounceSeconds: 0.5}}\npersonas: {a: {userContext: []}}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s, err := settings.Parse("f", data); err == nil {
-			if again := parse(t, string(s.Recorded())).Recorded(); !bytes.Equal(again, s.Recorded()) {
+			read, err := settings.ParseRecorded(s.Recorded())
+			if err != nil {
+				t.Fatal(err)
+			}
+			if again := read.Recorded(); !bytes.Equal(again, s.Recorded()) {
 				t.Errorf("%s became %s", s.Recorded(), again)
 			}
 		}

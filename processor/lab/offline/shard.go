@@ -58,7 +58,7 @@ func (s *shard) fire(done []folded, index int, now int64) []folded {
 		user := s.timers[0]
 		if due := s.deadline(user); due <= now {
 			outcome := s.rules.Apply(user.User, state.Input{Time: time.Unix(0, due), Tick: true})
-			user.DropClosedOriginals()
+			user.DropEndedOriginals()
 			done = append(done, folded{index: index, due: due, user: user.ID(), events: outcome.Events})
 		}
 		user.armed = s.deadline(user)
@@ -78,7 +78,7 @@ func (s *shard) fold(in *input) []state.Output {
 		heap.Push(&s.timers, user)
 	}
 	outcome := s.rules.Apply(user.User, in.Input)
-	user.DropClosedOriginals()
+	user.DropEndedOriginals()
 	if due := s.deadline(user); due < user.armed {
 		user.armed = due
 		heap.Fix(&s.timers, user.place)

@@ -74,7 +74,7 @@ func (b *Rulebook) Rules(ctx context.Context, id SettingsID) (*state.Rules, erro
 
 // Compile makes rules from what [settings.Settings.Recorded] returned.
 func (b *Rulebook) Compile(recorded []byte) (*state.Rules, error) {
-	s, err := settings.Parse("recorded settings", recorded)
+	s, err := settings.ParseRecorded(recorded)
 	if err != nil {
 		return nil, err
 	}

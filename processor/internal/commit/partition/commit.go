@@ -55,7 +55,7 @@ func (p *Partition) record(ctx context.Context, s *slot, out *state.Outcome, arr
 	record := journal.Record{User: s.Ref}
 	key := p.Ring.Shared()
 	if keyless := s.Key == nil || s.Secrets.Aside; !entry.Erases() && (!keyless || !entry.Rejected()) {
-		if err := p.prepareSecrets(s, out.Minted); err != nil {
+		if err := p.prepareSecrets(s, out.OriginalsChanged); err != nil {
 			return err
 		}
 		key, record.Generation = s.Key, s.Secrets.Generation

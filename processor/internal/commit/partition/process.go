@@ -175,7 +175,7 @@ func (p *Partition) arm(s *slot, deadline, now time.Time) {
 // dropClosedOriginals forgets the real values of closed sessions. Every event that
 // could need them must be published.
 func (p *Partition) dropClosedOriginals(s *slot) {
-	if s.State != nil && s.State.DropClosedOriginals() {
+	if s.State != nil && s.State.DropEndedOriginals() {
 		p.secretsChanged(s)
 	}
 }

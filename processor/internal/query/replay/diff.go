@@ -116,7 +116,7 @@ func (s Source) rethink(m *member, r *record, rules *state.Rules, side **state.U
 		*side = state.NewUser(entry.UserID, entry.Seq)
 	}
 	var out state.Outcome
-	if err := users.Safely(func() { out = rules.Rethink(*side, entry) }); err != nil {
+	if err := users.Safely(func() { out = rules.Redecide(*side, entry) }); err != nil {
 		m.State, m.other = nil, nil
 		return nil, nil, err
 	}

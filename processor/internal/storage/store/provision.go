@@ -223,7 +223,7 @@ func (p *Provisioner) consumers(ctx context.Context, out jetstream.Stream) error
 		events.WorkersConsumer: filters("", events.Window, events.SummaryRequested),
 		events.ToolsConsumer:   filters("", events.ToolAuthorized),
 	}
-	for _, channel := range p.settings.Channels {
+	for _, channel := range p.settings.Channels.Names() {
 		wanted[events.ChannelConsumer(channel)] = filters(channel, events.Reply, events.Failed, events.Reset, events.Closed, events.Rejected)
 	}
 	for name, subjects := range wanted {

@@ -92,7 +92,7 @@ func (u *User) Replace(next *state.User) {
 		u.Secrets.Originals, u.Secrets.Born = nil, 0
 		return
 	}
-	next.Unsave(stored)
+	next.MarkUnsaved(stored)
 	if _, err := u.adopt(next); err != nil {
 		u.Secrets.Originals = nil
 	}
