@@ -30,8 +30,7 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 	if err != nil {
 		return nil, nil, err
 	}
-	rules, err := state.NewRules(config, model)
-	if err != nil {
+	if _, err := state.NewRules(config, model); err != nil { // before anything is stored
 		return nil, nil, err
 	}
 	env := &partition.Env{
@@ -44,7 +43,10 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 	for reported := ""; ; {
 		streams, err := s.provision(ctx, env)
 		if err == nil {
-			env.Rulebook, err = journal.OpenRulebook(ctx, streams.Meta, env.Ring, config, rules, model)
+			env.History, err = journal.OpenSettingsHistory(ctx, streams.Meta, env.Ring, config, model)
+		}
+		if err == nil {
+			env.Rulebook = &journal.Rulebook{SettingsHistory: env.History, Current: env.History.Current().Rules}
 		}
 		if err == nil || errors.Is(err, store.ErrUnsuitable) || errors.Is(err, errMismatch) || errors.Is(err, keyring.ErrUnknownMaster) {
 			return env, streams, err

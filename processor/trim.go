@@ -14,15 +14,15 @@ import (
 // partition 0 does it for all, since dropping a stream's start is far cheaper than
 // purging by subject.
 func (c *coordinator) trim(ctx context.Context) {
-	retention, all := c.env.Settings.Retention, c.holder.Names.AnyPartition()
-	ticker := time.NewTicker(partition.TrimEvery(min(retention.Events(), retention.Journal()), 10*time.Second))
-	defer ticker.Stop()
+	all := c.holder.Names.AnyPartition()
 	for {
+		retention := c.env.History.Current().Settings.Retention
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(partition.TrimEvery(min(retention.Events(), retention.Journal()), 10*time.Second)):
 		}
+		retention = c.env.History.Current().Settings.Retention
 		if c.Roster().Owner(0) != c.holder.Instance {
 			continue
 		}

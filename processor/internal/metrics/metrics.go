@@ -23,6 +23,7 @@ type Metrics struct {
 	Events          *prometheus.CounterVec
 	Rejections      *prometheus.CounterVec
 	TopicChanges    *prometheus.CounterVec
+	ModelTokens     *prometheus.CounterVec
 	Latency         prometheus.Histogram
 	CommitEntries   prometheus.Histogram
 	CommitBytes     prometheus.Histogram
@@ -52,15 +53,18 @@ func New() *Metrics {
 		return with.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(first, factor, buckets)})
 	}
 	return &Metrics{
-		registry:        registry,
-		Partitions:      with.NewGauge(prometheus.GaugeOpts{Name: "turnfold_partitions_owned", Help: "Partitions that this instance runs."}),
-		Lag:             byPartition("turnfold_lag_commands", "Commands waiting in the inbox."),
-		Held:            byPartition("turnfold_users_held", "Users whose commands wait for an issuer's keys."),
-		CacheBytes:      byPartition("turnfold_cache_bytes", "Estimated size of the users in memory."),
-		Commands:        counter("turnfold_commands_total", "Commands taken from the inbox."),
-		Events:          counterBy("type", "turnfold_events_total", "Events published."),
-		Rejections:      counterBy("code", "turnfold_rejections_total", "Commands rejected."),
-		TopicChanges:    counterBy("change", "turnfold_topic_changes_total", "Topics switched or resumed."),
+		registry:     registry,
+		Partitions:   with.NewGauge(prometheus.GaugeOpts{Name: "turnfold_partitions_owned", Help: "Partitions that this instance runs."}),
+		Lag:          byPartition("turnfold_lag_commands", "Commands waiting in the inbox."),
+		Held:         byPartition("turnfold_users_held", "Users whose commands wait for an issuer's keys."),
+		CacheBytes:   byPartition("turnfold_cache_bytes", "Estimated size of the users in memory."),
+		Commands:     counter("turnfold_commands_total", "Commands taken from the inbox."),
+		Events:       counterBy("type", "turnfold_events_total", "Events published."),
+		Rejections:   counterBy("code", "turnfold_rejections_total", "Commands rejected."),
+		TopicChanges: counterBy("change", "turnfold_topic_changes_total", "Topics switched or resumed."),
+		ModelTokens: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "turnfold_model_tokens_total", Help: "Tokens that workers reported. The kind cached is a part of prompt.",
+		}, []string{"persona", "kind"}),
 		Latency:         histogram("turnfold_latency_seconds", "From a command's arrival in the inbox to its events' publication.", 0.0005, 2, 17),
 		CommitEntries:   histogram("turnfold_commit_entries", "Entries in a commit.", 1, 2, 11),
 		CommitBytes:     histogram("turnfold_commit_bytes", "Size of a commit.", 256, 4, 7),

@@ -145,3 +145,16 @@ func (l link) Purge(_ context.Context, filter string, before uint64) error {
 		return nil
 	})
 }
+
+func (l link) Delete(_ context.Context, seqs ...uint64) error {
+	for _, seq := range seqs {
+		if err := l.call(func() error { l.log.purged[seq] = true; return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l link) End(context.Context) (uint64, error) {
+	return l.log.end(), l.call(func() error { return nil })
+}

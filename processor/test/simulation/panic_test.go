@@ -7,7 +7,7 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/embedding"
-	"github.com/turnfold/turnfold/state"
+	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 )
 
 // brittle panics in the middle of the fold, on one word.
@@ -23,7 +23,7 @@ func (b brittle) Vector(text string) embedding.Vector {
 func TestAPanicSetsOneUserAsideUntilTheyAreErased(t *testing.T) {
 	w := newWorld(t, 1)
 	w.fenced = true
-	w.env.Rulebook.Current = must(state.NewRules(w.env.Settings, brittle{embedding.Builtin()}))
+	w.env.History = must(journal.OpenSettingsHistory(t.Context(), w.env.Streams.Sessions, w.env.Ring, w.env.Settings, brittle{embedding.Builtin()}))
 	unlucky, other := w.people[0], w.people[1]
 	say := func(p *person, text string) {
 		p.send(w, p.id, events.Command{Type: events.CommandTurn, ID: text, Role: events.RoleUser, Content: events.Text(text)})

@@ -18,7 +18,6 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/metrics"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
-	"github.com/turnfold/turnfold/state"
 )
 
 var seeds = flag.Uint64("seeds", 300, "how many histories to simulate")
@@ -76,10 +75,9 @@ func newWorld(t *testing.T, seed uint64) *world {
 	open(&w.inbox)
 	masters := func() ([][]byte, error) { return [][]byte{bytes.Repeat([]byte{7}, 32)}, nil }
 	ring := must(keyring.Open(masters, must(keyring.Create(masters))))
-	rules := must(state.NewRules(config, embedding.Builtin()))
 	w.env = &partition.Env{
 		Settings: config, Ring: ring, Verifier: w, Metrics: metrics.New(), Log: zerolog.Nop(),
-		Rulebook: must(journal.OpenRulebook(t.Context(), open(new(*log)), ring, config, rules, embedding.Builtin())),
+		History: must(journal.OpenSettingsHistory(t.Context(), open(new(*log)), ring, config, embedding.Builtin())),
 		Streams: partition.Streams{
 			Journal: open(&w.journal), Events: open(&w.events), Timers: open(&w.timers),
 			Secrets: open(&w.secrets), Sessions: open(&w.sessions),

@@ -68,7 +68,7 @@ func (p *Partition) admit(m store.Message, a *arrival) {
 		a.input.Rejection = events.Reject(events.CodeUnauthenticated, "the token could not be verified")
 		errors.As(err, &a.input.Rejection)
 	default:
-		a.input.Sender, a.input.Rejection = identity.Authorize(p.Settings, principal, a.userID, &a.input.Command)
+		a.input.Sender, a.input.Rejection = identity.Authorize(p.config.Settings, principal, a.userID, &a.input.Command)
 		if misaddressed != nil {
 			a.input.Rejection = misaddressed
 		} else if invalid != nil {
@@ -119,12 +119,12 @@ func (p *Partition) limit(s *slot, a *arrival) *events.Rejection {
 	if in.Sender.Kind != identity.User && in.Sender.Kind != identity.Channel {
 		return nil
 	}
-	limits := p.Settings.Limits
-	if s.limiter == nil {
+	limits := p.config.Settings.Limits
+	if s.limiter == nil || s.limiter.Burst() != limits.Burst || s.limiter.Limit() != rate.Limit(limits.TurnsPerMinute)/60 {
 		s.limiter = rate.NewLimiter(rate.Limit(limits.TurnsPerMinute)/60, limits.Burst)
 	}
 	cost := 1 + len(a.message.Data)/bytesPerCommand
-	if in.Command.Type == events.CommandErase {
+	if in.Command.Type == events.CommandErase || in.Command.Type == events.CommandForget {
 		cost = erasureCost
 	}
 	if s.limiter.AllowN(in.Time, min(cost, limits.Burst)) {
@@ -141,7 +141,7 @@ func (p *Partition) embedRemotely(ctx context.Context, arrivals []arrival) {
 	for i := range arrivals {
 		if a := &arrivals[i]; a.tick == nil && !a.undecided && a.input.Rejection == nil {
 			var text string
-			_ = users.Safely(func() { text = p.Rulebook.Current.TextToEmbed(&a.input.Command) }) // the fold meets it again
+			_ = users.Safely(func() { text = p.config.Rules.TextToEmbed(&a.input.Command) }) // the fold meets it again
 			if text != "" {
 				texts, inputs = append(texts, text), append(inputs, &a.input)
 			}

@@ -3,6 +3,7 @@ package partition
 import (
 	"container/list"
 	"context"
+	"errors"
 
 	"golang.org/x/time/rate"
 
@@ -111,11 +112,21 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 		err = p.markLost(ctx, loaded)
 	}
 	for _, u := range loaded {
-		if s := p.cache.add(u); u.Damage != nil && !u.Secrets.Aside {
-			p.setAside(s, u.Damage)
-		}
+		p.checkDamage(p.cache.add(u))
 	}
 	return err
+}
+
+var errQuarantinedBefore = errors.New("the user was quarantined earlier")
+
+// checkDamage quarantines a user who could not be read. Afterwards a user has Damage exactly if they are quarantined.
+func (p *Partition) checkDamage(s *slot) {
+	switch {
+	case s.Damage != nil && !s.Secrets.Aside:
+		p.setAside(s, s.Damage)
+	case s.Damage == nil && s.Secrets.Aside:
+		s.Damage = errQuarantinedBefore
+	}
 }
 
 // setAside stops one user, whose snapshot and journal entries stay as they are.
@@ -126,6 +137,6 @@ func (p *Partition) setAside(s *slot, cause error) {
 	if s.Key != nil { // without one, the stored record is all that an operator has to go on
 		p.secretsChanged(s)
 	}
-	s.State, s.Secrets.Aside = nil, true
+	s.State, s.Damage, s.Secrets.Aside = nil, cause, true
 	p.cache.markSaved(s)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
-	"github.com/turnfold/turnfold/state"
+	"github.com/turnfold/turnfold/processor/internal/storage/users"
 )
 
 // Claim takes a partition from any earlier owner, refolds what the snapshots lack,
@@ -91,7 +91,7 @@ func (p *Partition) refoldTail(ctx context.Context) error {
 
 // refold applies a stored commit to the users whose snapshots lack it.
 func (p *Partition) refold(ctx context.Context, m store.Message, stored journal.Commit, c *commit) error {
-	rules, err := p.Rulebook.Rules(ctx, stored.Settings)
+	rules, err := p.History.Rules(ctx, stored.Settings)
 	if err != nil {
 		return err
 	}
@@ -104,18 +104,16 @@ func (p *Partition) refold(ctx context.Context, m store.Message, stored journal.
 	}
 	for _, record := range stored.Records {
 		s := p.cache.slots[record.User]
-		var entry *state.Entry
-		var out state.Outcome
-		if record.Generation == 0 || !s.Secrets.Aside && s.Commit < m.Seq {
-			if entry, out, err = s.Replay(p.Ring, rules, record); err != nil {
-				p.setAside(s, err)
-			}
+		entry, out, err := p.buckets.Refold(ctx, p.sessions.Fresh(), s.User, users.Journaled{Record: record, Commit: m.Seq, Rules: rules})
+		if err != nil {
+			return err
 		}
+		p.checkDamage(s)
 		if entry == nil {
 			c.effects = append(c.effects, effect{})
 			continue
 		}
-		c.addEffect(s, entry, out.Events, m.Time)
+		c.addEffect(s, entry, &out, m.Time)
 		if record.Generation != 0 {
 			c.changed = append(c.changed, s)
 			p.schedule(s, entry.Time)

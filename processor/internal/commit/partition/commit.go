@@ -25,15 +25,17 @@ type commit struct {
 	bytes, eventsBytes int
 	// changed are the users whose snapshot will lack this commit.
 	changed []*slot
-	// erasure is set if the commit is one.
-	erasure *erasure
-	expired []byte
+	// erasure or forgetting is set if the commit is one.
+	erasure    *erasure
+	forgetting *forgetting
+	expired    []byte
 	// usedTimers and needsSecrets say what must be stored ahead of the journal.
 	usedTimers, needsSecrets bool
 }
 
 // effect is the events of one entry.
 type effect struct {
+	slot          *slot
 	userID, trace string
 	events        []state.Output
 	arrived       time.Time
@@ -67,17 +69,20 @@ func (p *Partition) record(ctx context.Context, s *slot, out *state.Outcome, arr
 	p.open.records = append(p.open.records, record)
 	p.open.bytes += size
 	p.open.expired = append(p.open.expired, out.Expired...)
-	p.open.addEffect(s, entry, out.Events, arrived)
+	p.open.addEffect(s, entry, out, arrived)
 	return nil
 }
 
-func (c *commit) addEffect(s *slot, entry *state.Entry, outputs []state.Output, arrived time.Time) {
-	c.effects = append(c.effects, effect{entry.UserID, entry.Trace, outputs, arrived})
-	for _, output := range outputs {
+func (c *commit) addEffect(s *slot, entry *state.Entry, out *state.Outcome, arrived time.Time) {
+	c.effects = append(c.effects, effect{s, entry.UserID, entry.Trace, out.Events, arrived})
+	for _, output := range out.Events {
 		c.eventsBytes += len(output.JSON)
 	}
 	if entry.Erases() {
 		c.erasure = &erasure{s, entry}
+	}
+	if out.Forgetting != nil {
+		c.forgetting = &forgetting{entry.UserID, out.Forgetting}
 	}
 }
 
@@ -129,7 +134,7 @@ func (p *Partition) commit(ctx context.Context) error {
 
 func (p *Partition) appendJournal(ctx context.Context, records []journal.Record) error {
 	held := p.holds.recorded()
-	m, err := journal.Commit{Inbox: p.taken, Held: held, Settings: p.Rulebook.CurrentID, Records: records}.Message(p.subjects.Journal)
+	m, err := journal.Commit{Inbox: p.taken, Held: held, Settings: p.config.ID, Records: records}.Message(p.subjects.Journal)
 	if err != nil {
 		return err
 	}
@@ -153,10 +158,16 @@ func (p *Partition) markFolded(seq uint64, changed []*slot) {
 
 // finish does all that follows from a stored commit. A successor repeats it.
 func (p *Partition) finish(ctx context.Context, seq uint64, c *commit) error {
-	if c.erasure != nil && !(store.Position{Commit: seq}).Before(p.published) {
-		if err := p.erase(ctx, c.erasure); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case (store.Position{Commit: seq}).Before(p.published): // what comes before its first event is done
+	case c.erasure != nil:
+		err = p.erase(ctx, c.erasure)
+	case c.forgetting != nil:
+		err = p.deleteForgotten(ctx, c.forgetting)
+	}
+	if err != nil {
+		return err
 	}
 	return p.publish(ctx, seq, c.effects)
 }

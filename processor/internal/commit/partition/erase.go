@@ -31,13 +31,13 @@ func (p *Partition) erase(ctx context.Context, e *erasure) error {
 	return p.destroy(ctx, e.slot, users.Secrets{Seq: e.entry.Seq + 1, Handled: user.Handled(e.entry)})
 }
 
-// forgetAt is when a user of whom nothing is left has also left the journal.
-func (p *Partition) forgetAt(s *slot) time.Time {
-	return time.UnixMilli(s.Active).Add(p.Settings.Retention.Journal())
+// retireAt is when a user of whom nothing is left has also left the journal.
+func (p *Partition) retireAt(s *slot) time.Time {
+	return time.UnixMilli(s.Active).Add(p.config.Settings.Retention.Journal())
 }
 
-// forget destroys the key of a user whom retention has emptied.
-func (p *Partition) forget(ctx context.Context, s *slot) error {
+// retire destroys the key of a user whom retention has emptied.
+func (p *Partition) retire(ctx context.Context, s *slot) error {
 	return p.destroy(ctx, s, users.Secrets{Seq: s.State.Seq()})
 }
 

@@ -28,6 +28,7 @@ const (
 // after each Process and a few times a second.
 func (p *Partition) Maintain(ctx context.Context) error {
 	now := p.Now()
+	p.config = p.History.Current()
 	if now.Sub(p.tidied) >= tidyEvery {
 		p.tidied = now
 		if err := p.tidy(ctx, now); err != nil {
@@ -62,7 +63,7 @@ func (p *Partition) tidy(ctx context.Context, now time.Time) error {
 			return err
 		}
 	}
-	retention := p.Settings.Retention
+	retention := p.config.Settings.Retention
 	if now.Sub(p.wroteJournal) >= TrimEvery(retention.Journal(), journalIdleAge) {
 		if err := p.appendJournal(ctx, nil); err != nil {
 			return err

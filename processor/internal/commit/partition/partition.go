@@ -41,11 +41,16 @@ type Streams struct{ Journal, Events, Secrets, Sessions, Timers, Meta store.Stre
 
 // Env is what all partitions of an instance share.
 type Env struct {
+	// Settings are those of the instance's start. Read from them only what a reload
+	// cannot change, the namespace and the processor section, and the rest from History.
 	Settings *settings.Settings
+	History  *journal.SettingsHistory
 	Streams  Streams
 	Ring     *keyring.Ring
 	Rulebook *journal.Rulebook
 	Verifier Verifier
+	// Observer may be nil. It must be set before a partition is claimed.
+	Observer Observer
 	// Remote is the embedder if the fold cannot call it itself, and otherwise nil.
 	Remote embedding.Embedder
 	// Archive keeps expired conversations. It may be given the same ones twice.
@@ -63,11 +68,19 @@ func (e *Env) Buckets(index int) users.Buckets {
 	return users.Buckets{Ring: e.Ring, Subjects: subjects, Secrets: e.Streams.Secrets, Sessions: e.Streams.Sessions}
 }
 
+// Users returns the repository that reads a partition's users beside its owner.
+func (e *Env) Users(index int) users.Repository {
+	return users.Repository{Buckets: e.Buckets(index), Journal: e.Streams.Journal, History: e.History}
+}
+
 // Partition is one owner's tenure of a partition.
 type Partition struct {
 	*Env
+	index int
 	label string
-	log   zerolog.Logger
+	// config is taken once for each call, so that a commit has one version of the settings.
+	config *journal.Config
+	log    zerolog.Logger
 	// embedderLog is sampled, since an outage fails every commit.
 	embedderLog zerolog.Logger
 	buckets     users.Buckets
@@ -101,6 +114,8 @@ func newPartition(env *Env, index int) *Partition {
 	buckets := env.Buckets(index)
 	return &Partition{
 		Env:         env,
+		index:       index,
+		config:      env.History.Current(),
 		label:       strconv.Itoa(index),
 		log:         env.Log.With().Int("partition", index).Logger(),
 		embedderLog: env.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),

@@ -19,6 +19,7 @@ const heldTickDelay = 5 * time.Second
 // Process folds inbox messages, given in stream order, and returns once their
 // events are published. Messages that already took effect are skipped.
 func (p *Partition) Process(ctx context.Context, msgs []store.Message) error {
+	p.config = p.History.Current()
 	p.arrivals = slices.Grow(p.arrivals[:0], len(msgs))[:len(msgs)]
 	defer clear(p.arrivals)
 	refs := make([]keyring.Ref, 0, len(msgs))
@@ -42,7 +43,7 @@ func (p *Partition) Process(ctx context.Context, msgs []store.Message) error {
 			return err
 		}
 		p.read, p.taken = max(p.read, a.message.Seq), max(p.taken, a.message.Seq)
-		if p.open.erasure != nil { // later entries need the next generation's key
+		if p.open.erasure != nil || p.open.forgetting != nil { // these must end their commit
 			if err := p.commit(ctx); err != nil {
 				return err
 			}
@@ -75,6 +76,9 @@ func (p *Partition) take(ctx context.Context, a *arrival) error {
 	if a.input.Rejection == nil {
 		a.input.Rejection = p.limit(s, a)
 	}
+	if c := &a.input.Command; c.Type == events.CommandCancel && a.input.Rejection == nil && p.Observer != nil {
+		a.input.Partial = p.Observer.Partial(a.userID, c.SessionID)
+	}
 	err := p.fold(ctx, s, a.userID, a.input)
 	if h != nil {
 		h.from = seq + 1
@@ -94,8 +98,8 @@ func (p *Partition) wake(ctx context.Context, a *arrival) error {
 		case p.holds.byUser[ref] != nil: // their next turn may be waiting
 			p.arm(s, now.Add(heldTickDelay), now)
 		case s.State == nil:
-		case s.State.Empty() && !now.Before(p.forgetAt(s)):
-			err = p.forget(ctx, s)
+		case s.State.Empty() && !now.Before(p.retireAt(s)):
+			err = p.retire(ctx, s)
 		default:
 			err = p.fold(ctx, s, s.State.ID(), state.Input{Time: now, Tick: true})
 		}
@@ -110,13 +114,26 @@ func (p *Partition) wake(ctx context.Context, a *arrival) error {
 // fold applies one input to a user and adds the result to the open commit.
 func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.Input) error {
 	erases := in.Rejection == nil && in.Command.Type == events.CommandErase
-	if erases {
-		// It gets a commit to itself: the entries before it still need the user's originals.
+	forgets := in.Rejection == nil && in.Command.Type == events.CommandForget
+	if forgets && s.State != nil { // what has fallen due may quote the text
+		if err := p.fold(ctx, s, userID, state.Input{Time: in.Time, Tick: true}); err != nil {
+			return err
+		}
+	}
+	if erases || forgets {
+		// It gets a commit to itself: the events before it must be stored before they can
+		// be removed, and they still need the user's originals.
 		if err := p.commit(ctx); err != nil {
 			return err
 		}
 	}
-	rules := p.Rulebook.Current
+	if in.Rejection == nil && !s.Secrets.Aside {
+		if err := p.buckets.AttachFor(ctx, p.sessions.Fresh(), s.User, &in.Command); err != nil {
+			return err
+		}
+		p.checkDamage(s)
+	}
+	rules := p.config.Rules
 	var out state.Outcome
 	if !s.Secrets.Aside {
 		user, err := s.Begin(userID)
@@ -153,9 +170,9 @@ func (p *Partition) schedule(s *slot, now time.Time) {
 	if s.State == nil {
 		return
 	}
-	deadline := p.Rulebook.Current.Deadline(s.State)
+	deadline := p.config.Rules.Deadline(s.State)
 	if s.State.Empty() {
-		deadline = p.forgetAt(s)
+		deadline = p.retireAt(s)
 	}
 	if !deadline.IsZero() {
 		p.arm(s, deadline, now)

@@ -43,7 +43,7 @@ func (p *Partition) publish(ctx context.Context, commit uint64, effects []effect
 	}
 	for entry, e := range effects {
 		if !(store.Position{Commit: commit, Entry: entry}).Before(p.published) {
-			p.observe(e)
+			p.announce(e)
 		}
 	}
 	p.published = next
@@ -74,22 +74,4 @@ func (p *Partition) findPublished(ctx context.Context, commit uint64, effects []
 func (p *Partition) saveCursor(ctx context.Context) error {
 	p.wroteCursor = p.Now()
 	return p.cursor.Advance(ctx, p.published)
-}
-
-func (p *Partition) observe(e effect) {
-	if len(e.events) > 0 {
-		p.Metrics.Latency.Observe(p.Now().Sub(e.arrived).Seconds())
-	}
-	for _, output := range e.events {
-		p.Metrics.Events.WithLabelValues(string(output.Type)).Inc()
-		switch output.Type {
-		case events.Rejected:
-			p.Metrics.Rejections.WithLabelValues(string(output.Code)).Inc()
-		case events.Window:
-			p.Metrics.WindowTokens.Observe(float64(output.Tokens))
-			if output.Change != "" && output.Change != events.TopicNone {
-				p.Metrics.TopicChanges.WithLabelValues(output.Change).Inc()
-			}
-		}
-	}
 }

@@ -55,6 +55,10 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 	if err := r.env.Ring.Follow(ctx, r.env.Streams.Meta, store.Names{Namespace: r.env.Settings.Namespace}); err != nil {
 		return err
 	}
+	if observer := r.env.Observer; observer != nil {
+		observer.Claimed(r.index)
+		defer observer.Lost(r.index)
+	}
 	p, err := Claim(ctx, r.env, r.index, func(ctx context.Context) (uint64, error) {
 		state, err := r.inbox.State(ctx)
 		return state.LastSeq, err

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	blockLoad = 30 * time.Millisecond
 	// purgeTimeout is longer because a purge may rewrite many blocks.
 	purgeTimeout = time.Minute
+	// parallelDeletes lets a cluster agree on several deletions in one round.
+	parallelDeletes = 16
 )
 
 // JetStream is a Stream on a NATS server.
@@ -55,6 +58,32 @@ func (s *JetStream) Purge(ctx context.Context, filter string, before uint64) err
 	ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
 	defer cancel()
 	return s.failed("purge", s.stream.Purge(ctx, jetstream.WithPurgeSubject(filter), jetstream.WithPurgeSequence(before)))
+}
+
+// Delete implements Stream.
+func (s *JetStream) Delete(ctx context.Context, seqs ...uint64) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelDeletes)
+	for _, seq := range seqs {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, purgeTimeout)
+			defer cancel()
+			err := s.stream.DeleteMsg(ctx, seq)
+			if errors.Is(err, jetstream.ErrMsgDeleteUnsuccessful) {
+				if _, missing := s.stream.GetMsg(ctx, seq); errors.Is(missing, jetstream.ErrMsgNotFound) {
+					return nil
+				}
+			}
+			return err
+		})
+	}
+	return s.failed("delete from", group.Wait())
+}
+
+// End implements Stream.
+func (s *JetStream) End(ctx context.Context) (uint64, error) {
+	state, err := s.State(ctx)
+	return state.LastSeq, err
 }
 
 // State asks the stream's leader what the stream holds.

@@ -67,6 +67,27 @@ type Stream interface {
 	Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error
 	// Purge removes the messages on filter ("" for all) below sequence before.
 	Purge(ctx context.Context, filter string, before uint64) error
+	// Delete removes single messages. One that is gone already is no error.
+	Delete(ctx context.Context, seqs ...uint64) error
+	// End asks the stream's leader for its last sequence.
+	End(ctx context.Context) (uint64, error)
+}
+
+// UpToNow returns the guard for a read that must see all that the stream's leader has.
+// The subject should have a message, since an empty answer does not say how far a replica is.
+func UpToNow(ctx context.Context, stream Stream, subject string) (Guard, error) {
+	end, err := stream.End(ctx)
+	return Guard{Subject: subject, Seq: end}, err
+}
+
+// Latest returns a subject's last message as the stream's leader has it, or the zero Message.
+func Latest(ctx context.Context, stream Stream, subject string) (Message, error) {
+	fresh, err := UpToNow(ctx, stream, subject)
+	if err != nil {
+		return Message{}, err
+	}
+	found, err := stream.Fetch(ctx, fresh, subject)
+	return found[subject], err
 }
 
 // Last returns a subject's last message, possibly stale, or the zero Message.

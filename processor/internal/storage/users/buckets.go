@@ -16,8 +16,8 @@ import (
 
 const (
 	version = 1
-	// headName is the snapshot's key. A piece's name cannot hold an underscore.
-	headName = "_head"
+	// rootName is the snapshot's key. A piece's name cannot hold an underscore.
+	rootName = "_head"
 )
 
 // snapshot is a user's main record in the sessions bucket.
@@ -25,7 +25,7 @@ type snapshot struct {
 	Version    int      `cbor:"1,keyasint"`
 	Generation uint64   `cbor:"2,keyasint"`
 	Progress   Progress `cbor:"3,keyasint"`
-	Head       []byte   `cbor:"4,keyasint"`
+	Root       []byte   `cbor:"4,keyasint"`
 }
 
 // Buckets reads and encodes one partition's users.
@@ -58,23 +58,21 @@ func (b Buckets) Load(ctx context.Context, fresh Fresh, refs []keyring.Ref) ([]*
 	var subjects []string
 	for _, u := range loaded {
 		if u.Key != nil {
-			subjects = append(subjects, b.piece(u.Ref, headName))
+			subjects = append(subjects, b.piece(u.Ref, rootName))
 		}
 	}
-	heads, err := b.Sessions.Fetch(ctx, fresh.Sessions, subjects...)
+	roots, err := b.Sessions.Fetch(ctx, fresh.Sessions, subjects...)
 	if err != nil {
 		return nil, err
 	}
 	subjects = subjects[:0]
 	for _, u := range loaded {
-		if head, ok := heads[b.piece(u.Ref, headName)]; ok {
-			u.Revision = head.Seq
-			u.guarded(func() error { return u.readHead(head.Data) })
+		if root, ok := roots[b.piece(u.Ref, rootName)]; ok {
+			u.Revision = root.Seq
+			u.guarded(func() error { return u.readRoot(root.Data) })
 		}
 		if u.State != nil {
-			for _, name := range u.State.Pieces() {
-				subjects = append(subjects, b.piece(u.Ref, name))
-			}
+			subjects = b.pieces(subjects, u, u.State.Pieces())
 		}
 	}
 	pieces, err := b.Sessions.Fetch(ctx, fresh.Sessions, subjects...)
@@ -83,7 +81,7 @@ func (b Buckets) Load(ctx context.Context, fresh Fresh, refs []keyring.Ref) ([]*
 	}
 	for _, u := range loaded {
 		if u.State != nil {
-			u.guarded(func() error { return b.readPieces(u, pieces) })
+			u.guarded(func() error { return b.loadPieces(u, u.State, pieces) })
 		}
 	}
 	return loaded, nil
@@ -130,7 +128,7 @@ func (u *User) readSecrets(ring *keyring.Ring, data []byte) (err error) {
 	return err
 }
 
-func (u *User) readHead(data []byte) error {
+func (u *User) readRoot(data []byte) error {
 	var stored snapshot
 	if err := decode(data, &stored, &stored.Version); err != nil {
 		return fmt.Errorf("read the snapshot: %w", err)
@@ -138,27 +136,17 @@ func (u *User) readHead(data []byte) error {
 	if stored.Generation != u.Secrets.Generation {
 		return nil
 	}
-	head, err := u.Key.Open(u.Ref, stored.Head)
+	root, err := u.Key.Open(u.Ref, stored.Root)
 	if err != nil {
 		return fmt.Errorf("open the snapshot: %w", err)
 	}
-	loaded, err := state.Load(head)
+	loaded, err := state.Load(root)
 	if err != nil {
 		return err
 	}
 	u.Progress = stored.Progress
 	_, err = u.adopt(loaded)
 	return err
-}
-
-func (b Buckets) readPieces(u *User, found map[string]store.Message) (err error) {
-	pieces := map[string][]byte{}
-	for _, name := range u.State.Pieces() {
-		if pieces[name], err = u.Key.Open(u.Ref, found[b.piece(u.Ref, name)].Data); err != nil {
-			return fmt.Errorf("piece %s of the snapshot is missing or damaged: %w", name, err)
-		}
-	}
-	return u.State.LoadPieces(pieces)
 }
 
 func decode(data []byte, record any, found *int) error {
@@ -187,9 +175,9 @@ func (b Buckets) SecretsMessage(u *User) (store.Message, error) {
 // SnapshotMessages encodes what changed since the user's last snapshot. They must
 // be stored in one atomic write.
 func (b Buckets) SnapshotMessages(u *User) ([]store.Message, error) {
-	head, changed := u.State.Save()
-	data, err := cbor.Marshal(snapshot{version, u.Secrets.Generation, u.Progress, u.Key.Seal(u.Ref, head)})
-	msgs := []store.Message{{Subject: b.piece(u.Ref, headName), Data: data}}
+	root, changed := u.State.Save()
+	data, err := cbor.Marshal(snapshot{version, u.Secrets.Generation, u.Progress, u.Key.Seal(u.Ref, root)})
+	msgs := []store.Message{{Subject: b.piece(u.Ref, rootName), Data: data}}
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		if changed[name] == nil {
 			msgs = append(msgs, store.Deletion(b.piece(u.Ref, name)))

@@ -21,8 +21,14 @@ func (b Buckets) ScanSecrets(ctx context.Context, from, to uint64, visit func(re
 	})
 }
 
-// HeadSubject is where a user's snapshot is, which changes whenever a piece does.
-func (b Buckets) HeadSubject(ref keyring.Ref) string { return b.piece(ref, headName) }
+// RootSubject is where the root of a user's snapshot is, which changes whenever a piece does.
+func (b Buckets) RootSubject(ref keyring.Ref) string { return b.piece(ref, rootName) }
 
-// HeadFilter matches the snapshots of all users of the partition.
-func (b Buckets) HeadFilter() string { return b.Subjects.Sessions + "*." + headName }
+// RootFilter matches the roots of all users of the partition.
+func (b Buckets) RootFilter() string { return b.Subjects.Sessions + "*." + rootName }
+
+// HeadSubject is RootSubject.
+func (b Buckets) HeadSubject(ref keyring.Ref) string { return b.RootSubject(ref) }
+
+// HeadFilter is RootFilter.
+func (b Buckets) HeadFilter() string { return b.RootFilter() }

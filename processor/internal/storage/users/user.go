@@ -34,6 +34,9 @@ type Secrets struct {
 	Born uint64 `cbor:"8,keyasint,omitempty"`
 }
 
+// Quarantined reports whether the user is stopped until an operator rebuilds or erases them.
+func (s *Secrets) Quarantined() bool { return s.Aside }
+
 // Progress says where a user's state stands. It is stored with the snapshot.
 type Progress struct {
 	// Commit is the last journal message that the state includes.
@@ -57,6 +60,9 @@ type User struct {
 	Revision uint64
 	// Damage says why the stored user could not be read.
 	Damage error
+
+	// readPieces says that the state was read from more than its root.
+	readPieces bool
 }
 
 // Begin returns the user's state, blank if there is none yet.
@@ -128,22 +134,27 @@ func Safely(step func()) (err error) {
 // Replay folds one of the user's records as it was folded first. The entry is nil
 // if its generation is erased, or on an error.
 func (u *User) Replay(ring *keyring.Ring, rules *state.Rules, record journal.Record) (*state.Entry, state.Outcome, error) {
-	var out state.Outcome
 	entry, err := u.Entry(ring, record)
 	if entry == nil {
-		return nil, out, err
+		return nil, state.Outcome{}, err
 	}
-	var user *state.User
-	if record.Generation == 0 {
-		user = state.NewUser(entry.UserID, entry.Seq)
-	} else if user, err = u.Begin(entry.UserID); err == nil {
-		u.Active = max(u.Active, entry.Time.UnixMilli())
-	}
-	if err == nil {
-		err = Safely(func() { out = rules.Replay(user, entry) })
-	}
+	out, err := u.replay(rules, record, entry)
 	if err != nil {
 		return nil, out, err
 	}
 	return entry, out, nil
+}
+
+func (u *User) replay(rules *state.Rules, record journal.Record, entry *state.Entry) (out state.Outcome, err error) {
+	var user *state.User
+	if record.Generation == 0 {
+		user = state.NewUser(entry.UserID, entry.Seq)
+	} else {
+		if user, err = u.Begin(entry.UserID); err != nil {
+			return out, err
+		}
+		u.Active = max(u.Active, entry.Time.UnixMilli())
+	}
+	err = Safely(func() { out = rules.Replay(user, entry) })
+	return out, err
 }
