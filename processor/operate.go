@@ -2,7 +2,6 @@ package processor
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
@@ -12,9 +11,9 @@ import (
 // operate answers operators until running ends. It has a connection of its own, because
 // the broker serves each one's requests in order, and commits must not wait for large reads.
 func (s *Service) operate(running context.Context, c *coordinator) error {
-	conn, err := s.conn.Opts.Connect()
+	conn, err := s.dial("operators' calls")
 	if err != nil {
-		return fmt.Errorf("cannot open the connection for operators: %w", err)
+		return err
 	}
 	env, streams := *c.env, c.streams.On(conn)
 	env.Streams.Secrets, env.Streams.Sessions = streams.Secrets, streams.Sessions
@@ -29,12 +28,8 @@ func (s *Service) operate(running context.Context, c *coordinator) error {
 	}
 	wait, err := service.Serve(running)
 	if err != nil {
-		conn.Close()
 		return err
 	}
-	s.background.Go(func() {
-		defer conn.Close()
-		wait()
-	})
+	s.background.Go(wait)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,6 +74,11 @@ type Service struct {
 	keys        *keyfile.Keys
 	verifier    *issuers.Verifier
 	api         apiState
+
+	partsStarted atomic.Bool
+	mu           sync.Mutex
+	readiness    []func() error
+	releases     []func()
 }
 
 // Start returns once the instance runs its share of the partitions. While a broker
@@ -127,17 +133,6 @@ func (s *Service) start(ctx, running context.Context) error {
 	case <-ctx.Done():
 		return errors.Join(ctx.Err(), c.problem())
 	}
-}
-
-// startParts starts what runs beside the partitions. Each part returns once it is ready
-// or ctx ends, works until running ends, and adds its goroutines to s.background.
-func (s *Service) startParts(ctx, running context.Context) error {
-	for _, start := range []func(ctx, running context.Context) error{s.startTools, s.startWorker, s.startAPI} {
-		if err := start(ctx, running); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // instance names this instance's lease. An embedded server has only one, so the same
@@ -199,16 +194,38 @@ func (s *Service) HTTPAddress() string { return s.httpAddress }
 
 // Ready returns nil while the instance is working, and otherwise what it waits for.
 func (s *Service) Ready() error {
-	if c := s.coordinator.Load(); c != nil {
-		return c.problem()
+	c := s.coordinator.Load()
+	if c == nil {
+		return errStarting
 	}
-	return errStarting
+	if err := c.problem(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	checks := s.readiness
+	s.mu.Unlock()
+	for _, check := range checks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	if !s.partsStarted.Load() {
+		return errStarting
+	}
+	return nil
 }
 
 // Close finishes the commits in hand, hands the partitions over, and stops.
 func (s *Service) Close() (err error) {
 	s.stop()
 	s.background.Wait()
+	s.mu.Lock()
+	releases := s.releases
+	s.releases = nil
+	s.mu.Unlock()
+	for _, release := range slices.Backward(releases) {
+		release()
+	}
 	s.conn.Close() // both take nil
 	s.loads.Close()
 	if s.broker != nil && s.options.Broker == nil {

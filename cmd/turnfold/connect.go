@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
@@ -16,9 +14,6 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor/admin"
 )
-
-// localTokenTTL is short because a command signs itself a new token as it runs.
-const localTokenTTL = time.Hour
 
 // connectFlags are shared by the commands that talk to a running Turnfold.
 type connectFlags struct {
@@ -57,7 +52,7 @@ func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger) (*clie
 	return nil, exitWith(exitCannotRun, err)
 }
 
-// localToken returns a source of tokens signed with the key in --dir, renewed at half their life.
+// localToken returns a source of tokens signed with the key in --dir, which renews them.
 func (f *connectFlags) localToken(grant admin.Grant) (func() string, error) {
 	key, err := admin.ExistingSigningKey(f.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -65,20 +60,5 @@ func (f *connectFlags) localToken(grant admin.Grant) (func() string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	token, err := admin.Mint(key, grant, localTokenTTL)
-	if err != nil {
-		return nil, err
-	}
-	var mu sync.Mutex
-	signed := time.Now().Round(0) // wall time, which also passes while a laptop sleeps
-	return func() string {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(signed) > localTokenTTL/2 {
-			if fresh, err := admin.Mint(key, grant, localTokenTTL); err == nil {
-				token, signed = fresh, time.Now().Round(0)
-			}
-		}
-		return token
-	}, nil
+	return admin.RenewingToken(key, grant)
 }

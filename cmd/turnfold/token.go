@@ -17,12 +17,13 @@ import (
 )
 
 type tokenCmd struct {
-	Dir    string        `default:".turnfold" help:"Folder that holds the keys, as given to serve."`
-	User   string        `placeholder:"ID" help:"Make a token for this user."`
-	Scope  []string      `placeholder:"SCOPE" help:"Make a token for a service: channel, worker, tool or ops. Repeat for several."`
-	Role   []string      `placeholder:"ROLE" help:"The user's role, or a role that a channel may claim for its users. Repeat for several."`
-	Locale string        `help:"The user's locale, such as id or en."`
-	TTL    time.Duration `default:"1h" help:"How long the token is good for."`
+	Dir     string        `default:".turnfold" help:"Folder that holds the keys, as given to serve."`
+	User    string        `placeholder:"ID" help:"Make a token for this user."`
+	Scope   []string      `placeholder:"SCOPE" help:"Make a token for a service: channel, worker, tool, agent or ops. Repeat for several."`
+	Subject string        `placeholder:"NAME" help:"Who holds a service's token. An agent's and an operator's acts are recorded under it; the default is your login name."`
+	Role    []string      `placeholder:"ROLE" help:"The user's role, or a role that a channel may claim for its users. Repeat for several."`
+	Locale  string        `help:"The user's locale, such as id or en."`
+	TTL     time.Duration `default:"1h" help:"How long the token is good for."`
 }
 
 func (*tokenCmd) Help() string {
@@ -30,7 +31,8 @@ func (*tokenCmd) Help() string {
 
     turnfold token --user ayu --role customer --locale id
     turnfold token --scope channel --role customer --role lead --ttl 720h
-    turnfold token --scope worker`
+    turnfold token --scope worker
+    turnfold token --scope agent --subject sari`
 }
 
 func (c *tokenCmd) Run() error {
@@ -58,20 +60,22 @@ func (c *tokenCmd) Run() error {
 }
 
 func (c *tokenCmd) grant() (admin.Grant, error) {
-	grant := admin.Grant{User: c.User, Roles: c.Role, Locale: c.Locale}
+	grant := admin.Grant{User: c.User, Subject: c.Subject, Roles: c.Role, Locale: c.Locale}
 	for _, scope := range c.Scope {
 		kind, ok := identity.ParseService(strings.TrimPrefix(scope, settings.ScopePrefix))
 		if !ok {
-			return grant, fmt.Errorf("--scope must be channel, worker, tool or ops, not %q", scope)
+			return grant, fmt.Errorf("--scope must be channel, worker, tool, agent or ops, not %q", scope)
 		}
 		grant.Services = append(grant.Services, kind)
 	}
 	unusable := func(name string) bool { return name == "" || len(name) > events.MaxNameBytes }
 	switch {
 	case (c.User == "") == (len(c.Scope) == 0):
-		return grant, errors.New("give either --user ID or --scope channel|worker|tool|ops")
+		return grant, errors.New("give either --user ID or --scope channel|worker|tool|agent|ops")
 	case len(c.User) > events.MaxIDBytes || strings.ContainsRune(c.User, utf8.RuneError):
 		return grant, fmt.Errorf("--user must be at most %d bytes of UTF-8", events.MaxIDBytes)
+	case c.Subject != "" && c.User != "" || len(c.Subject) > events.MaxIDBytes:
+		return grant, fmt.Errorf("--subject goes with --scope, and takes at most %d bytes", events.MaxIDBytes)
 	case slices.ContainsFunc(c.Role, unusable) || len(c.Locale) > events.MaxNameBytes:
 		return grant, fmt.Errorf("--role and --locale take 1 to %d bytes", events.MaxNameBytes)
 	case c.Locale != "" && c.User == "":

@@ -25,13 +25,17 @@ import (
 
 const patience = 30 * time.Second
 
-var services = []string{"channel", "worker", "tool", "ops"}
+var services = []string{"channel", "worker", "tool", "agent", "ops"}
 
 func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
-	return value
 }
 
 func load(t *testing.T, file string) *server.Options {
@@ -53,8 +57,12 @@ type deployment struct {
 
 func login(user string) nats.Option { return nats.UserInfo(user, user+"-secret") }
 
-func deploy(t *testing.T) *deployment {
+func deploy(t *testing.T, features ...string) *deployment {
 	options := load(t, "server.conf")
+	options.FeatureFlags = map[string]bool{}
+	for _, feature := range features {
+		options.FeatureFlags[feature] = true
+	}
 	options.Host, options.Port, options.NoSigs = "127.0.0.1", -1, true
 	s := must(server.NewServer(options))
 	s.Start()
@@ -83,13 +91,17 @@ func (d *deployment) connect(user string) *client.Client {
 
 func TestClusterNodesAreDurableAndAuthenticated(t *testing.T) {
 	o := load(t, "cluster.conf")
-	if !o.SyncAlways || o.JetStreamKey == "" || len(o.Routes) != 3 || o.Cluster.Password == "" || len(o.Users) != 5 {
+	if !o.SyncAlways || o.JetStreamKey == "" || len(o.Routes) != 3 || o.Cluster.Password == "" || len(o.Users) != 6 {
 		t.Errorf("fsync %t, store key %q, routes %v, route password %q, %d users", o.SyncAlways, o.JetStreamKey, o.Routes, o.Cluster.Password, len(o.Users))
 	}
 }
 
 func TestEachUserCanDoItsJob(t *testing.T) {
-	d := deploy(t)
+	t.Run("short acknowledgements", func(t *testing.T) { doEachJob(t, deploy(t)) })
+	t.Run("long acknowledgements", func(t *testing.T) { doEachJob(t, deploy(t, server.FeatureFlagJsAckFormatV2)) })
+}
+
+func doEachJob(t *testing.T, d *deployment) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	var roles sync.WaitGroup
 	defer roles.Wait()
@@ -129,9 +141,47 @@ func TestEachUserCanDoItsJob(t *testing.T) {
 	if _, err := must(js.OrderedConsumer(ctx, "TURNFOLD_OUT", jetstream.OrderedConsumerConfig{})).Next(); err != nil {
 		t.Error(err)
 	}
+	must(must(jetstream.New(d.connect("processor").Conn())).Publish(ctx, "turnfold.out.message._agent.ayu", nil))
+	desk := must(must(jetstream.New(d.connect("agent").Conn())).Consumer(ctx, "TURNFOLD_OUT", "agents"))
+	if err := must(desk.Next()).DoubleAck(ctx); err != nil {
+		t.Error(err)
+	}
 	for _, name := range []string{"workers", "tools", "channel-default"} {
 		for must(js.Consumer(ctx, "TURNFOLD_OUT", name)).CachedInfo().AckFloor.Consumer == 0 {
 			time.Sleep(5 * time.Millisecond)
+		}
+	}
+}
+
+// This fails when the table of events has a row that accounts.conf does not follow.
+func TestEachUserHearsWhatTheTableOfEventsSays(t *testing.T) {
+	d := deploy(t)
+	home, ns := d.connect("processor").Conn(), events.DefaultNamespace
+	for _, kind := range events.Services {
+		conn, heard := d.connect(kind.String()).Conn(), make(chan *nats.Msg, 1000)
+		var want, got []string
+		for _, route := range []string{"default", events.RouteWorker, events.RouteTool, events.RouteOps, events.RouteAgent} {
+			must(conn.ChanSubscribe(ns.OutFilter("", route, ""), heard))
+			must(conn.ChanSubscribe(ns.Live(route, ""), heard))
+			check(conn.Flush())
+			for _, spec := range events.Events {
+				subject := ns.Out(spec.Type, route, "ayu")
+				if spec.Live {
+					subject = ns.Live(route, "ayu")
+				}
+				check(home.Publish(subject, nil))
+				if identity.KindsHear(identity.KindsOf(kind), spec.Type, route) {
+					want = append(want, subject)
+				}
+			}
+			check(home.Flush())
+		}
+		check(conn.Flush())
+		for len(heard) > 0 {
+			got = append(got, (<-heard).Subject)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s hears\n%v, want\n%v", kind, got, want)
 		}
 	}
 }
@@ -148,8 +198,11 @@ func TestNoUserCanDoMore(t *testing.T) {
 	}
 	// Each subject, and the users that may use it.
 	publishers := map[string]string{
-		"turnfold.in.ayu":     "channel worker tool ops",
-		"turnfold.ops.status": "ops",
+		"turnfold.in.ayu":                                                 "channel worker tool agent ops",
+		"turnfold.chunk.ayu":                                              "worker",
+		"turnfold.live.default.ayu":                                       "",
+		"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.agents":                   "agent ops",
+		"turnfold.ops.status":                                             "ops",
 		"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.workers":                  "worker ops",
 		"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.tools":                    "tool ops",
 		"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.channel-default":          "channel ops",
@@ -178,17 +231,17 @@ func TestNoUserCanDoMore(t *testing.T) {
 	}
 	for _, user := range services {
 		conn := d.connect(user).Conn()
-		check := func(action, subject, allowed string, err error) {
+		expect := func(action, subject, allowed string, err error) {
 			if may := slices.Contains(strings.Fields(allowed), user); err != nil || refused(conn, subject) == may {
 				t.Errorf("%s may %s %s: want %t (%v)", user, action, subject, may, err)
 			}
 		}
 		for subject, allowed := range publishers {
-			check("publish to", subject, allowed, conn.Publish(subject, nil))
+			expect("publish to", subject, allowed, conn.Publish(subject, nil))
 		}
 		for subject, allowed := range subscribers {
 			_, err := conn.SubscribeSync(subject)
-			check("subscribe to", subject, allowed, err)
+			expect("subscribe to", subject, allowed, err)
 		}
 	}
 }

@@ -16,4 +16,5 @@ var (
 	SigningKey         = keyfile.Signing
 	ExistingSigningKey = keyfile.ExistingSigning
 	Mint               = issuers.Mint
+	RenewingToken      = issuers.Renewing
 )

@@ -47,16 +47,16 @@ func newAccounts(s *server.Server, home *server.Account, conn *nats.Conn, o Opti
 		}
 		errs = append(errs, home.AddServiceExportWithResponse(q.target(), replies, nil))
 	}
-	for _, subject := range a.rights.heard(operators) {
+	for _, subject := range a.rights.exported() {
 		errs = append(errs, home.AddStreamExport(subject, nil))
 	}
-	_, gateErr := conn.Subscribe(gatePrefix+">", func(m *nats.Msg) { forwardConsumerRequest(conn, m, a.admit) })
+	_, proxyErr := conn.Subscribe(proxyPrefix+">", func(m *nats.Msg) { forwardConsumerRequest(conn, m, a.admit) })
 	_, watchErr := conn.Subscribe(server.JSAdvisoryConsumerCreatedPre+"."+a.rights.out+".*", func(m *nats.Msg) {
 		if err := a.admit(m.Subject[strings.LastIndexByte(m.Subject, '.')+1:]); err != nil {
 			o.Log.Error().Err(err).Msg("connected clients cannot read a new consumer until they connect again")
 		}
 	})
-	return a, errors.Join(append(errs, gateErr, watchErr, conn.Flush())...)
+	return a, errors.Join(append(errs, proxyErr, watchErr, conn.Flush())...)
 }
 
 // register puts a connection into an account of its own until its token expires.
@@ -98,14 +98,14 @@ func (a *accounts) lend(kinds identity.Kinds) (*server.Account, error) {
 		return account, nil
 	}
 	account, _ := a.server.LookupOrRegisterAccount(fmt.Sprintf("C%d-%d", kinds, len(p.all)))
-	if err := a.furnish(account, kinds); err != nil {
+	if err := a.addImports(account, kinds); err != nil {
 		return nil, fmt.Errorf("cannot set up an account: %w", err)
 	}
 	p.all, p.grow = append(p.all, account), p.grow-1
 	return account, nil
 }
 
-func (a *accounts) furnish(account *server.Account, kinds identity.Kinds) error {
+func (a *accounts) addImports(account *server.Account, kinds identity.Kinds) error {
 	var errs []error
 	for _, q := range a.rights.imported(kinds) {
 		errs = append(errs, account.AddServiceImport(a.home, q.subject, q.target()))
@@ -119,9 +119,16 @@ func (a *accounts) furnish(account *server.Account, kinds identity.Kinds) error 
 	return errors.Join(errs...)
 }
 
+// setChannels applies to the connections that are made from now on.
+func (a *accounts) setChannels(channels []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.rights.channels = channels
+}
+
 // importDurable exists because no wildcard matches "workers-*". Operators import all consumers at once.
 func (a *accounts) importDurable(account *server.Account, kinds identity.Kinds, name string) error {
-	if kinds.Has(identity.Ops) || !kinds.Has(owner(name)) {
+	if kinds.Has(identity.Ops) || !kinds.Has(identity.ReaderOf(name)) {
 		return nil
 	}
 	_, next, ack := a.rights.consuming(name)
@@ -132,7 +139,7 @@ func (a *accounts) importDurable(account *server.Account, kinds identity.Kinds, 
 func (a *accounts) admit(name string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if owner(name) == identity.Ops || slices.Contains(a.durables, name) {
+	if identity.ReaderOf(name) == identity.Ops || slices.Contains(a.durables, name) {
 		return nil
 	}
 	a.durables = append(a.durables, name)

@@ -67,8 +67,8 @@ type Options struct {
 type Broker struct {
 	server *server.Server
 	lock   *flock.Flock
-	door   *door
-	gate   *nats.Conn
+	auth   *authenticator
+	proxy  *nats.Conn // serves proxyPrefix
 	url    string
 }
 
@@ -78,11 +78,12 @@ func Start(o Options) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Broker{door: newDoor(o, rand.Text())}
-	if b.lock, err = claimFolder(config.StoreDir, o.StoreKey); err != nil {
+	b := &Broker{auth: newAuthenticator(o, rand.Text())}
+	b.lock, err = claimFolder(config.StoreDir, o.StoreKey)
+	if err != nil {
 		return nil, err
 	}
-	config.CustomClientAuthentication = b.door
+	config.CustomClientAuthentication = b.auth
 	if err := b.start(o, config); err != nil {
 		b.Close()
 		return nil, err
@@ -91,7 +92,7 @@ func Start(o Options) (*Broker, error) {
 }
 
 func (b *Broker) start(o Options, config *server.Options) (err error) {
-	defer close(b.door.opened)
+	defer close(b.auth.opened)
 	if err := checkPort(config); err != nil {
 		return err
 	}
@@ -100,7 +101,7 @@ func (b *Broker) start(o Options, config *server.Options) (err error) {
 	}
 	log := &serverLog{log: o.Log}
 	b.server.SetLoggerV2(log, false, false, false)
-	if b.door.home, err = b.server.LookupAccount(processorAccount); err != nil {
+	if b.auth.home, err = b.server.LookupAccount(processorAccount); err != nil {
 		return err
 	}
 	b.server.Start()
@@ -109,10 +110,10 @@ func (b *Broker) start(o Options, config *server.Options) (err error) {
 		return fmt.Errorf("cannot start the NATS server: %s", *cmp.Or(fatal, new("it is not listening")))
 	}
 	b.url = clientURL(config, address)
-	if b.gate, err = b.Connect(nats.Name("turnfold gate")); err != nil {
+	if b.proxy, err = b.Connect(nats.Name("turnfold consumer proxy")); err != nil {
 		return err
 	}
-	b.door.accounts, err = newAccounts(b.server, b.door.home, b.gate, o)
+	b.auth.accounts, err = newAccounts(b.server, b.auth.home, b.proxy, o)
 	return err
 }
 
@@ -154,17 +155,20 @@ func clientURL(config *server.Options, address *net.TCPAddr) string {
 
 // Connect opens an in-process connection to the JetStream account, with all rights.
 func (b *Broker) Connect(opts ...nats.Option) (*nats.Conn, error) {
-	own := []nats.Option{nats.InProcessServer(b.server), nats.Token(b.door.secret), nats.CustomInboxPrefix(inboxPrefix)}
+	own := []nats.Option{nats.InProcessServer(b.server), nats.Token(b.auth.secret), nats.CustomInboxPrefix(inboxPrefix)}
 	return nats.Connect("", append(own, opts...)...)
 }
+
+// SetChannels replaces [Options.Channels] for the connections that are made from now on.
+func (b *Broker) SetChannels(channels []string) { b.auth.accounts.setChannels(channels) }
 
 // URL is where outside clients connect.
 func (b *Broker) URL() string { return b.url }
 
 // Close stops the server, flushes its files and frees the folder.
 func (b *Broker) Close() {
-	if b.gate != nil {
-		b.gate.Close()
+	if b.proxy != nil {
+		b.proxy.Close()
 	}
 	if b.server != nil {
 		b.server.Shutdown()

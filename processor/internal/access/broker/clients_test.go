@@ -24,13 +24,12 @@ func TestServicesPullAndAckWithBothAPIs(t *testing.T) {
 		{[]identity.Kind{identity.Worker}, "workers", events.Window},
 		{[]identity.Kind{identity.Tool}, "tools", events.ToolAuthorized},
 		{[]identity.Kind{identity.Channel}, "channel-default", events.Reply},
+		{[]identity.Kind{identity.Agent}, "agents", events.Message},
 		{[]identity.Kind{identity.Channel, identity.Worker}, "workers", events.Window},
 		{[]identity.Kind{identity.Worker, identity.Tool, identity.Ops}, "tools", events.ToolAuthorized},
 	} {
 		c := f.dial(tokenOf(row.kinds...))
-		if route, ok := map[string]string{"workers": events.RouteWorker, "tools": events.RouteTool}[row.durable]; ok {
-			must(c.SubscribeSync(ns.OutFilter("", route, ""))) // hearing its rejections must not stop its pulls
-		}
+		must(c.SubscribeSync(ns.OutFilter("", row.kinds[0].Route(), ""))) // listening must not stop its pulls
 		for range 3 {
 			f.emit(row.carries, "route", "ayu")
 		}

@@ -66,6 +66,7 @@ func start(t testing.TB, o broker.Options) *fixture {
 	f.in, f.out = stream("TURNFOLD_IN", "turnfold.in.*"), stream("TURNFOLD_OUT", "turnfold.out.>")
 	f.durable("workers", events.Window)
 	f.durable("tools", events.ToolAuthorized)
+	f.durable("agents", events.Message)
 	f.durable("channel-default", events.Reply)
 	return f
 }

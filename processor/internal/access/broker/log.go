@@ -28,7 +28,7 @@ func (l *serverLog) write(level zerolog.Level, format string, args []any) {
 	}
 	line := fmt.Sprintf(format, args...)
 	if address, rest, ok := strings.Cut(line, " - cid:"); ok {
-		// A client's fault is not the server's, and the door explains refused tokens itself.
+		// A client's fault is not the server's, and the authenticator explains refused tokens itself.
 		if level = min(level, zerolog.WarnLevel); strings.Contains(rest, "authentication error") {
 			level = zerolog.DebugLevel
 		}

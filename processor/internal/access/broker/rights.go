@@ -16,9 +16,10 @@ const (
 )
 
 var (
-	services  = identity.KindsOf(identity.Channel, identity.Worker, identity.Tool, identity.Ops)
+	services  = identity.KindsOf(events.Services...)
 	everybody = services | identity.KindsOf(identity.User)
 	operators = identity.KindsOf(identity.Ops)
+	workers   = identity.KindsOf(identity.Worker)
 )
 
 // request is a subject in the processor's account on which some kinds may call.
@@ -26,27 +27,10 @@ type request struct {
 	subject  string
 	who      identity.Kinds
 	streamed bool // it may have several replies
-	gated    bool // it goes through the gate
+	proxied  bool // its body is checked by forwardConsumerRequest
 }
 
-// hearers says who may hear which events by plain subscription. Operators hear all.
-var hearers = map[events.Type]identity.Kinds{
-	events.Reply:            identity.KindsOf(identity.User, identity.Channel),
-	events.Failed:           identity.KindsOf(identity.User, identity.Channel),
-	events.Reset:            identity.KindsOf(identity.User, identity.Channel),
-	events.Closed:           identity.KindsOf(identity.User, identity.Channel),
-	events.Erased:           identity.KindsOf(identity.User, identity.Channel),
-	events.Recalled:         identity.KindsOf(identity.User, identity.Worker, identity.Tool),
-	events.Rejected:         everybody,
-	events.Window:           0,
-	events.SummaryRequested: 0,
-	events.ToolAuthorized:   0,
-	events.ToolDenied:       0,
-}
-
-var serviceRoutes = map[identity.Kind]string{identity.Worker: events.RouteWorker, identity.Tool: events.RouteTool, identity.Ops: events.RouteOps}
-
-// rights turns the table of who may do what into subjects.
+// rights turns [events.Events] and the list of requests into subjects.
 //
 // A reply goes to a subject of the caller's choice in the caller's account,
 // where it can enter any import but the one that it came from, whatever the
@@ -63,6 +47,7 @@ func newRights(ns events.Namespace, channels []string) *rights {
 	out := ns.Stream("OUT")
 	return &rights{ns: ns, out: out, channels: channels, requests: []request{
 		{subject: ns.String() + ".in.*", who: everybody},
+		{subject: ns.Chunks(""), who: workers},
 
 		// Clients look these up before they bind to a durable.
 		{subject: api + "INFO", who: services},
@@ -70,7 +55,7 @@ func newRights(ns events.Namespace, channels []string) *rights {
 		{subject: api + "STREAM.INFO." + out, who: services},
 		{subject: api + "CONSUMER.INFO." + out + ".*", who: services},
 		// The last window of a user, with which a worker skips a stale one.
-		{subject: api + "DIRECT.GET." + out + "." + ns.OutFilter(events.Window, "", ""), who: identity.KindsOf(identity.Worker), streamed: true},
+		{subject: api + "DIRECT.GET." + out + "." + ns.OutFilter(events.Window, "", ""), who: workers, streamed: true},
 
 		{subject: ns.String() + ".ops.>", who: operators, streamed: true},
 		{subject: api + "STREAM.INFO." + ns.Stream("IN"), who: operators},
@@ -79,9 +64,9 @@ func newRights(ns events.Namespace, channels []string) *rights {
 		{subject: api + "DIRECT.GET." + out + ".>", who: operators, streamed: true},
 		{subject: api + "CONSUMER.NAMES." + out, who: operators},
 		{subject: api + "CONSUMER.LIST." + out, who: operators},
-		{subject: api + "CONSUMER.CREATE." + out, who: operators, gated: true},
-		{subject: api + "CONSUMER.CREATE." + out + ".>", who: operators, gated: true},
-		{subject: api + "CONSUMER.DURABLE.CREATE." + out + ".*", who: operators, gated: true},
+		{subject: api + "CONSUMER.CREATE." + out, who: operators, proxied: true},
+		{subject: api + "CONSUMER.CREATE." + out + ".>", who: operators, proxied: true},
+		{subject: api + "CONSUMER.DURABLE.CREATE." + out + ".*", who: operators, proxied: true},
 		{subject: api + "CONSUMER.DELETE." + out + ".*", who: operators},
 		{subject: "$JS.FC." + out + ".>", who: operators},
 		{subject: api + "CONSUMER.MSG.NEXT." + out + ".*", who: operators, streamed: true},
@@ -95,38 +80,12 @@ func (r *rights) consuming(name string) (info, next, ack string) {
 	return api + "CONSUMER.INFO." + consumer, api + "CONSUMER.MSG.NEXT." + consumer, "$JS.ACK." + consumer + ".>"
 }
 
-// owner says from a consumer's name which service reads it. Other names are operators' own.
-func owner(consumer string) identity.Kind {
-	switch family, _, _ := strings.Cut(consumer, "-"); {
-	case family == events.WorkersConsumer:
-		return identity.Worker
-	case family == events.ToolsConsumer:
-		return identity.Tool
-	case strings.HasPrefix(consumer, events.ChannelConsumer("")):
-		return identity.Channel
-	}
-	return identity.Ops
-}
-
 // imported lists the requests that an account for these kinds imports. No two overlap.
 func (r *rights) imported(kinds identity.Kinds) []request {
 	return slices.DeleteFunc(slices.Clone(r.requests), func(q request) bool {
-		covered := kinds.Has(identity.Ops) && q.who&operators == 0
+		covered := kinds.Has(identity.Ops) && q.who&operators == 0 && strings.HasPrefix(q.subject, api)
 		return q.who&kinds == 0 || covered
 	})
-}
-
-// heard lists the subjects whose messages an account for these kinds imports.
-func (r *rights) heard(kinds identity.Kinds) (subjects []string) {
-	if kinds.Has(identity.Ops) {
-		return []string{r.ns.String() + ".out.>", r.ns.String() + ".replay.>", inboxes} // push consumers deliver to an inbox
-	}
-	for t, who := range hearers {
-		if who&kinds != 0 {
-			subjects = append(subjects, r.ns.OutFilter(t, "", ""))
-		}
-	}
-	return subjects
 }
 
 // permissions narrow an account to one token. durables are the services' consumers that exist.
@@ -144,7 +103,7 @@ func (r *rights) publishing(p *identity.Principal, durables []string) *server.Su
 	for _, q := range r.imported(p.Kinds) {
 		may.Allow = append(may.Allow, q.subject)
 	}
-	standard := []string{events.WorkersConsumer, events.ToolsConsumer}
+	standard := []string{events.WorkersConsumer, events.ToolsConsumer, events.AgentsConsumer}
 	for _, channel := range r.channels {
 		standard = append(standard, events.ChannelConsumer(channel))
 	}
@@ -152,40 +111,13 @@ func (r *rights) publishing(p *identity.Principal, durables []string) *server.Su
 		may.Deny = append(may.Deny, api+"CONSUMER.DELETE."+r.out+"."+name)
 	}
 	for _, name := range slices.Concat(standard, durables) {
-		if info, next, ack := r.consuming(name); !p.Kinds.Has(owner(name)) {
-			may.Deny = append(may.Deny, next, ack)
-			if !p.Kinds.Has(identity.Ops) {
-				may.Deny = append(may.Deny, info)
-			}
+		if p.Kinds.Has(identity.ReaderOf(name)) {
+			continue
 		}
-	}
-	return may
-}
-
-func (r *rights) subscribing(p *identity.Principal) *server.SubjectPermission {
-	out := r.ns.String() + ".out."
-	may := &server.SubjectPermission{Allow: []string{inboxes}}
-	switch {
-	case p.Kinds.Has(identity.Ops):
-		return &server.SubjectPermission{Allow: r.heard(p.Kinds)}
-	case p.Kinds.Has(identity.User):
-		may.Allow = append(may.Allow, r.ns.OutFilter("", "", p.UserID))
-	case p.Kinds.Has(identity.Channel):
-		may.Allow = append(may.Allow, out+"*.>")
-	}
-	for kind, route := range serviceRoutes {
-		if p.Kinds.Has(kind) {
-			may.Allow = append(may.Allow, out+"*."+route+".>")
-		} else {
-			may.Deny = append(may.Deny, out+"*."+route+".>")
-		}
-	}
-	// These are not imported either. Denying them gives the client an error in place of silence.
-	// NATS would apply it to pulled events too, so those who pull them are spared.
-	pulls := p.Kinds.Has(identity.Worker) || p.Kinds.Has(identity.Tool)
-	for t, who := range hearers {
-		if who == 0 && !pulls {
-			may.Deny = append(may.Deny, out+string(t)+".>")
+		info, next, ack := r.consuming(name)
+		may.Deny = append(may.Deny, next, ack)
+		if !p.Kinds.Has(identity.Ops) {
+			may.Deny = append(may.Deny, info)
 		}
 	}
 	return may

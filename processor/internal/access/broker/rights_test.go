@@ -13,7 +13,7 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 )
 
-var allKinds = []identity.Kind{identity.User, identity.Channel, identity.Worker, identity.Tool, identity.Ops}
+var allKinds = append([]identity.Kind{identity.User}, events.Services...)
 
 func TestWhoMayCallWhat(t *testing.T) {
 	f := start(t, options(t))
@@ -21,17 +21,22 @@ func TestWhoMayCallWhat(t *testing.T) {
 	f.durable("workersfoo", events.Window)
 	must(f.js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "SESSIONS"}))
 	must(f.conn.Subscribe("turnfold.ops.>", func(m *nats.Msg) { _ = m.Respond([]byte("done")) }))
+	must(f.conn.Subscribe("turnfold.chunk.*", func(m *nats.Msg) { _ = m.Respond([]byte("heard")) }))
 	f.emit(events.Window, "support", "ayu")
 
-	const services, pull = "channel worker tool ops", `{"batch":1,"no_wait":true}`
+	const services, pull = "channel worker tool ops agent", `{"batch":1,"no_wait":true}`
 	table := []struct{ subject, body, who string }{
 		{"turnfold.in.ayu", "", "user " + services},
 		{"turnfold.in.budi", "", services},
 		{"turnfold.out.reply.default.ayu", "", ""},
+		{"turnfold.live.default.ayu", "", ""},
+		{"turnfold.chunk.ayu", "", "worker"},
 		{"turnfold.ops.status", "", "ops"},
+		{"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.agents", pull, "agent"},
+		{"$JS.API.CONSUMER.DELETE.TURNFOLD_OUT.agents", "", ""},
 		{"$KV.SESSIONS.ayu", "", ""},
 		{"$SYS.REQ.ACCOUNT.PING.CONNZ", "", ""},
-		{"_TURNFOLD_GATE.STREAM.PURGE.TURNFOLD_OUT", "{}", ""},
+		{"_TURNFOLD_PROXY.STREAM.PURGE.TURNFOLD_OUT", "{}", ""},
 		{"$JS.API.INFO", "", services},
 		{"$JS.API.STREAM.NAMES", "", services},
 		{"$JS.API.STREAM.INFO.TURNFOLD_OUT", "", services},
@@ -106,6 +111,58 @@ func TestWhoHearsWhat(t *testing.T) {
 		}
 		if got := strings.ReplaceAll(strings.Join(c.received(sub), " "), "turnfold.out.", ""); got != row.hears {
 			t.Errorf("%s on %s hears %q, want %q", row.who, row.filter, got, row.hears)
+		}
+	}
+}
+
+// A client subscribes to every filter that could give it anything, and gets what identity.Hears allows.
+func TestTheBrokerAgreesWithHears(t *testing.T) {
+	f := start(t, options(t))
+	routes := []string{"web", events.RouteWorker, events.RouteTool, events.RouteOps, events.RouteAgent}
+	holders := [][]identity.Kind{{identity.User}}
+	for i, kind := range events.Services {
+		holders = append(holders, []identity.Kind{kind})
+		for _, second := range events.Services[:i] {
+			holders = append(holders, []identity.Kind{kind, second})
+		}
+	}
+	for _, kinds := range holders {
+		c, p := f.dial(tokenOf(kinds...)), &identity.Principal{Kinds: identity.KindsOf(kinds...), UserID: "ayu"}
+		var subs []*nats.Subscription
+		for _, route := range append([]string{""}, routes...) {
+			for _, user := range []string{"", "ayu", "budi"} {
+				subs = append(subs, must(c.SubscribeSync(ns.OutFilter("", route, user))), must(c.SubscribeSync(ns.Live(route, user))))
+			}
+		}
+		check(c.Flush())
+		var want []string
+		for _, spec := range events.Events {
+			for _, route := range routes {
+				for _, user := range []string{"ayu", "budi"} {
+					subject := ns.Out(spec.Type, route, user)
+					if spec.Live {
+						subject = ns.Live(route, user)
+					}
+					check(f.conn.Publish(subject, nil))
+					if identity.Hears(p, spec.Type, route, user) {
+						want = append(want, subject)
+					}
+				}
+			}
+		}
+		check(f.conn.Flush())
+		var got []string
+		for _, sub := range subs {
+			heard := c.received(sub)
+			if len(slices.Compact(slices.Clone(heard))) != len(heard) {
+				t.Errorf("%v hears events twice on %s", kinds, sub.Subject)
+			}
+			got = append(got, heard...)
+		}
+		slices.Sort(got)
+		slices.Sort(want)
+		if got = slices.Compact(got); !slices.Equal(got, want) {
+			t.Errorf("%v hears\n%v, want\n%v", kinds, got, want)
 		}
 	}
 }

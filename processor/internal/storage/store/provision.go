@@ -12,7 +12,6 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
@@ -123,7 +122,7 @@ func (p *Provisioner) Streams(ctx context.Context, meta *JetStream) (*Streams, e
 		if err != nil {
 			return err
 		}
-		return p.consumers(ctx, streams.Events.stream)
+		return p.Consumers(ctx, streams.Events, p.settings.Channels.Names())
 	})
 	return streams, group.Wait()
 }
@@ -210,32 +209,6 @@ func (p *Provisioner) ensure(ctx context.Context, config jetstream.StreamConfig,
 		return nil, fmt.Errorf("cannot open stream %s: %w", config.Name, err)
 	}
 	return newJetStream(p.conn, stream), nil
-}
-
-func (p *Provisioner) consumers(ctx context.Context, out jetstream.Stream) error {
-	filters := func(route string, types ...events.Type) (subjects []string) {
-		for _, t := range types {
-			subjects = append(subjects, p.names.Namespace.OutFilter(t, route, ""))
-		}
-		return subjects
-	}
-	wanted := map[string][]string{
-		events.WorkersConsumer: filters("", events.Window, events.SummaryRequested),
-		events.ToolsConsumer:   filters("", events.ToolAuthorized),
-	}
-	for _, channel := range p.settings.Channels.Names() {
-		wanted[events.ChannelConsumer(channel)] = filters(channel, events.Reply, events.Failed, events.Reset, events.Closed, events.Rejected)
-	}
-	for name, subjects := range wanted {
-		_, err := out.CreateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: name, FilterSubjects: subjects, AckPolicy: jetstream.AckExplicitPolicy,
-			AckWait: 30 * time.Second, MaxAckPending: 20_000, MaxWaiting: 4096,
-		})
-		if err != nil && !errors.Is(err, jetstream.ErrConsumerExists) { // an operator has tuned it
-			return fmt.Errorf("cannot create consumer %s: %w", name, err)
-		}
-	}
-	return nil
 }
 
 func hasCode(err error, code jetstream.ErrorCode) bool {

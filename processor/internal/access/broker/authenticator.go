@@ -18,8 +18,8 @@ const (
 	keyPoll = 10 * time.Millisecond
 )
 
-// door authenticates connections.
-type door struct {
+// authenticator checks the token of each new connection.
+type authenticator struct {
 	verifier Verifier
 	log      zerolog.Logger
 	secret   string // of in-process connections
@@ -28,41 +28,42 @@ type door struct {
 	accounts *accounts
 }
 
-func newDoor(o Options, secret string) *door {
+func newAuthenticator(o Options, secret string) *authenticator {
 	log := o.Log.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second})
-	return &door{verifier: o.Verifier, log: log, secret: secret, opened: make(chan struct{})}
+	return &authenticator{verifier: o.Verifier, log: log, secret: secret, opened: make(chan struct{})}
 }
 
 // Check implements [server.Authentication].
-func (d *door) Check(c server.ClientAuthentication) bool {
+func (a *authenticator) Check(c server.ClientAuthentication) bool {
 	token, address := c.GetOpts().Token, c.RemoteAddress()
 	if c.Kind() != server.CLIENT || address == nil {
 		return false
 	}
-	if address.Network() == "pipe" && subtle.ConstantTimeCompare([]byte(token), []byte(d.secret)) == 1 {
-		c.RegisterUser(&server.User{Account: d.home})
+	if address.Network() == "pipe" && subtle.ConstantTimeCompare([]byte(token), []byte(a.secret)) == 1 {
+		c.RegisterUser(&server.User{Account: a.home})
 		return true
 	}
-	if <-d.opened; d.accounts == nil {
+	<-a.opened
+	if a.accounts == nil {
 		return false
 	}
-	principal, err := d.verify(token)
+	principal, err := a.verify(token)
 	if err == nil {
-		err = d.accounts.register(c, principal)
+		err = a.accounts.register(c, principal)
 	}
 	if err != nil {
 		// The client is told only "Authorization Violation".
-		d.log.Warn().Stringer("from", address).Err(err).Msg("refused a connection")
+		a.log.Warn().Stringer("from", address).Err(err).Msg("refused a connection")
 	}
 	return err == nil
 }
 
-func (d *door) verify(token string) (*identity.Principal, error) {
+func (a *authenticator) verify(token string) (*identity.Principal, error) {
 	if token == "" {
 		return nil, errors.New("it has no token; give the JWT as the NATS connection's token")
 	}
 	for arrived := time.Now(); ; time.Sleep(keyPoll) {
-		principal, err := d.verifier.Verify(token, arrived)
+		principal, err := a.verifier.Verify(token, arrived)
 		if !errors.Is(err, issuers.ErrKeysUnavailable) || time.Since(arrived) > keyWait {
 			return principal, err
 		}

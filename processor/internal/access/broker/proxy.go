@@ -8,13 +8,13 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// gatePrefix takes the place of $JS.API. for requests whose body must be checked.
-const gatePrefix = "_TURNFOLD_GATE."
+// proxyPrefix takes the place of $JS.API. for requests whose body must be checked.
+const proxyPrefix = "_TURNFOLD_PROXY."
 
 // target is a request's subject in the processor's account.
 func (q request) target() string {
-	if q.gated {
-		return gatePrefix + strings.TrimPrefix(q.subject, api)
+	if q.proxied {
+		return proxyPrefix + strings.TrimPrefix(q.subject, api)
 	}
 	return q.subject
 }
@@ -32,7 +32,7 @@ func forwardConsumerRequest(conn *nats.Conn, m *nats.Msg, admit func(name string
 		refuse(m, "a push consumer must deliver to a subject under "+nats.InboxPrefix)
 		return
 	}
-	answer, err := conn.Request(api+strings.TrimPrefix(m.Subject, gatePrefix), m.Data, authTimeout)
+	answer, err := conn.Request(api+strings.TrimPrefix(m.Subject, proxyPrefix), m.Data, authTimeout)
 	var created server.JSApiConsumerCreateResponse
 	if err == nil && json.Unmarshal(answer.Data, &created) == nil && created.ConsumerInfo != nil {
 		err = admit(created.Name) // before the operator can tell anyone to use it
