@@ -3,7 +3,7 @@
 set -eu
 
 # NATS reads a variable as configuration, where a value that starts with a digit is a number.
-for name in PROCESSOR_PASSWORD CHANNEL_PASSWORD WORKER_PASSWORD TOOL_PASSWORD OPS_PASSWORD ROUTE_PASSWORD STORE_KEY; do
+for name in PROCESSOR_PASSWORD CHANNEL_PASSWORD WORKER_PASSWORD TOOL_PASSWORD AGENT_PASSWORD OPS_PASSWORD ROUTE_PASSWORD STORE_KEY; do
 	secret=$(openssl rand -hex 32)
 	echo "NATS_$name=s$secret"
 done
