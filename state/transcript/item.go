@@ -21,6 +21,19 @@ const (
 	Closed                // Reason
 )
 
+var kindNames = [...]string{"user", "assistant", "call", "result", "approval", "topic", "handoff", "failed", "reset", "closed"}
+
+// String returns the kind's name in lower case.
+func (k Kind) String() string {
+	if int(k) >= len(kindNames) {
+		return "unknown"
+	}
+	return kindNames[k]
+}
+
+// IsMessage reports whether the kind is User or Assistant.
+func (k Kind) IsMessage() bool { return k <= Assistant }
+
 // Item is one line of a transcript. Its text holds placeholders, never real values.
 type Item struct {
 	// Position is given by [Log.Append]. It rises along all of a user's items and never changes.
