@@ -16,11 +16,12 @@ func (s *Service) operate(running context.Context, c *coordinator) error {
 		return err
 	}
 	env, streams := *c.env, c.streams.On(conn)
-	env.Streams.Secrets, env.Streams.Sessions = streams.Secrets, streams.Sessions
+	env.Streams.Journal, env.Streams.Secrets, env.Streams.Sessions = streams.Journal, streams.Secrets, streams.Sessions
 	service := &ops.Service{
 		// A replay may take half of what the partitions' caches may.
 		Source:   replay.Source{Env: &env, Streams: streams, MemoryBytes: env.Settings.Processor.CacheMegabytes << 20 / 2},
 		Instance: c,
+		Reload:   s.Reload,
 		Server: &rpc.Server{
 			Conn: conn, Namespace: env.Settings.Namespace, Instance: c.holder.Instance,
 			Verify: env.Verifier.Verify, Log: env.Log,

@@ -14,7 +14,7 @@ import (
 // startParts starts what runs beside the partitions. Each part returns once it is ready
 // or ctx ends, works until running ends, and adds its goroutines to s.background.
 func (s *Service) startParts(ctx, running context.Context) error {
-	for _, start := range []func(ctx, running context.Context) error{s.startTools, s.startWorker, s.startAPI} {
+	for _, start := range []func(ctx, running context.Context) error{s.startWorker, s.startAPI} {
 		if err := start(ctx, running); err != nil {
 			return err
 		}
@@ -22,6 +22,9 @@ func (s *Service) startParts(ctx, running context.Context) error {
 	s.partsStarted.Store(true)
 	return nil
 }
+
+// workerPresent is false only if it is sure that no worker asks for windows or works on one.
+func (s *Service) workerPresent(ctx context.Context) bool { return s.workers.Present(ctx) }
 
 // addReadiness makes /readyz fail while check returns an error. check must be quick.
 func (s *Service) addReadiness(check func() error) {

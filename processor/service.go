@@ -25,8 +25,11 @@ import (
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor/internal/access/broker"
 	"github.com/turnfold/turnfold/processor/internal/access/issuers"
+	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/health"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
 const (
@@ -57,7 +60,9 @@ type Options struct {
 	Worker      WorkerOptions
 	// Settings default to settings.Default.
 	Settings *settings.Settings
-	Log      zerolog.Logger
+	// ConfigFile is where Settings came from, and what [Service.Reload] reads.
+	ConfigFile string
+	Log        zerolog.Logger
 }
 
 // Service is one running instance.
@@ -73,7 +78,13 @@ type Service struct {
 	background  sync.WaitGroup
 	keys        *keyfile.Keys
 	verifier    *issuers.Verifier
-	api         apiState
+	// env and streams are set once the store is open, before any part starts.
+	env     *partition.Env
+	streams *store.Streams
+	health  *metrics.Health
+	workers *health.Workers
+	reload  reloadState
+	api     apiState
 
 	partsStarted atomic.Bool
 	mu           sync.Mutex
@@ -89,6 +100,7 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Service{options: options, metrics: metrics.New(), stop: stop}
+	s.health, s.reload.loaded = metrics.NewHealth(s.metrics), options.Settings
 	if err := s.start(ctx, running); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -120,6 +132,12 @@ func (s *Service) start(ctx, running context.Context) error {
 		return fmt.Errorf("cannot open the connection that loads users: %w", err)
 	}
 	streams.LoadUsersOn(s.loads)
+	s.env, s.streams, s.workers = env, streams, health.NewWorkers(s.conn, env.Settings.Namespace)
+	// The tool runner comes first, so that the windows of a backlog have the tools that it learns of.
+	if err := s.startTools(ctx, running); err != nil {
+		return err
+	}
+	s.background.Go(func() { s.workers.Watch(running, s.health, s.options.Log) })
 	c := newCoordinator(env, streams, s.conn, s.instance())
 	s.coordinator.Store(c)
 	s.background.Go(func() { c.run(running) })

@@ -17,7 +17,8 @@ import (
 )
 
 type configCmd struct {
-	Check configCheckCmd `cmd:"" help:"Report every mistake in a configuration file, without starting anything."`
+	Check  configCheckCmd  `cmd:"" help:"Report every mistake in a configuration file, without starting anything."`
+	Reload configReloadCmd `cmd:"" help:"Make every running instance read its configuration file again."`
 }
 
 type configCheckCmd struct {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/rs/zerolog"
 
@@ -19,7 +21,7 @@ type serveCmd struct {
 	Listen string `default:"127.0.0.1:4222" placeholder:"HOST:PORT" help:"Address of the embedded NATS server (${default})."`
 	HTTP   string `name:"http" placeholder:"HOST:PORT" help:"Address for /healthz, /readyz and /metrics (127.0.0.1:9464, or a free port if that is taken)."`
 	NATS   string `name:"nats" placeholder:"URL" help:"Use this NATS server or cluster, and embed none."`
-	Config string `placeholder:"FILE" help:"Settings, in YAML."`
+	Config string `placeholder:"FILE" help:"Settings, in YAML. SIGHUP reads them again."`
 
 	TLSCert  string `name:"tls-cert" group:"Embedded server" placeholder:"FILE" help:"Certificate, needed to listen beyond loopback."`
 	TLSKey   string `name:"tls-key" group:"Embedded server" placeholder:"FILE" help:"Its private key."`
@@ -37,6 +39,10 @@ func (*serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	// From the start, since the signal's default is to end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	config, err := settings.Load(c.Config)
 	if err != nil {
 		return exitWith(exitCannotRun, err)
@@ -49,7 +55,7 @@ func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		return exitWith(exitCannotRun, err)
 	}
 	service, err := processor.Start(ctx, processor.Options{
-		Dir: c.Dir, Listen: c.Listen, HTTP: c.httpAddress(), NATS: c.NATS, NATSOptions: security, Settings: config, Log: log,
+		Dir: c.Dir, Listen: c.Listen, HTTP: c.httpAddress(), NATS: c.NATS, NATSOptions: security, Settings: config, ConfigFile: c.Config, Log: log,
 		API: c.apiOptions(), Worker: c.workerOptions(),
 		TLS: processor.TLS{CertFile: c.TLSCert, KeyFile: c.TLSKey, Insecure: c.Insecure},
 	})
@@ -61,9 +67,15 @@ func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	if c.NATS == "" {
 		c.printFirstSteps(service.URL(), config)
 	}
-	<-ctx.Done()
-	log.Info().Msg("finishing the commits in hand")
-	return service.Close()
+	for {
+		select {
+		case <-hangups:
+			_, _ = service.Reload(ctx) // it logs the outcome
+		case <-ctx.Done():
+			log.Info().Msg("finishing the commits in hand")
+			return service.Close()
+		}
+	}
 }
 
 // httpAddress lets several instances share a machine without a flag for each.

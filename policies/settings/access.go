@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/turnfold/turnfold/events"
 )
@@ -27,11 +28,15 @@ type Auth struct {
 // Leeway is how far an outside issuer's clock may differ from the broker's.
 func (a *Auth) Leeway() time.Duration { return time.Duration(a.LeewaySeconds * float64(time.Second)) }
 
-// Issuer is an outside source of tokens. Parse fills in the algorithms and the claim paths.
+// Issuer is an outside source of tokens. Parse fills in the algorithms, the claim paths and the scope prefix.
 type Issuer struct {
 	Issuer   string   `json:"issuer"`
 	Audience []string `json:"audience"`
-	JWKSURL  string   `json:"jwksUrl"`
+	// AudienceClaim is the claim that must hold one of Audience.
+	AudienceClaim string `json:"audienceClaim"`
+	// AllowIDTokens also accepts tokens that show themselves to be OpenID Connect ID tokens.
+	AllowIDTokens bool   `json:"allowIdTokens"`
+	JWKSURL       string `json:"jwksUrl"`
 	// SecretEnv names the variable that holds a shared secret, in place of published keys.
 	SecretEnv string `json:"secretEnv"`
 	// AllowHTTP permits fetching keys without TLS from a host other than this one.
@@ -40,6 +45,8 @@ type Issuer struct {
 	RoleClaim   string   `json:"roleClaim"`
 	LocaleClaim string   `json:"localeClaim"`
 	ScopeClaim  string   `json:"scopeClaim"`
+	// ScopePrefix is what this issuer writes before a service's name in a scope.
+	ScopePrefix string `json:"scopePrefix"`
 	// UserPrefix is nil where the file is silent, which is no consent to sharing users.
 	UserPrefix   *string `json:"userPrefix"`
 	GrantsScopes Scopes  `json:"grantsScopes" oneof:"channel worker tool ops agent"`
@@ -61,6 +68,11 @@ func (d *decoder) completeIssuer(issuers []Issuer, i int) {
 	issuer.RoleClaim = cmp.Or(issuer.RoleClaim, "role")
 	issuer.LocaleClaim = cmp.Or(issuer.LocaleClaim, "locale")
 	issuer.ScopeClaim = cmp.Or(issuer.ScopeClaim, "scope")
+	issuer.AudienceClaim = cmp.Or(issuer.AudienceClaim, "aud")
+	issuer.ScopePrefix = cmp.Or(issuer.ScopePrefix, ScopePrefix)
+	if strings.ContainsFunc(issuer.ScopePrefix, unicode.IsSpace) {
+		d.fail(key+".scopePrefix", "a scope cannot hold a space")
+	}
 	shared := issuer.SecretEnv != ""
 	if len(issuer.Algorithms) == 0 {
 		issuer.Algorithms = []string{"RS256", "ES256", "EdDSA"}

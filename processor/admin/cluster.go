@@ -6,6 +6,7 @@ import "github.com/turnfold/turnfold/processor/internal/api/ops"
 var (
 	GetStatus = ops.GetStatus
 	Rotate    = ops.Rotate
+	ReloadAll = ops.ReloadAll
 )
 
 // Their requests.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -25,7 +27,15 @@ type accounts struct {
 
 	mu       sync.Mutex
 	pools    map[identity.Kinds]*pool
+	holders  map[*server.Account]holder
 	durables []string // the services' consumers seen so far
+}
+
+// holder is the connection that an account was last lent to.
+type holder struct {
+	connection uint64
+	token      string
+	principal  *identity.Principal
 }
 
 type pool struct {
@@ -38,7 +48,7 @@ func newAccounts(s *server.Server, home *server.Account, conn *nats.Conn, o Opti
 	if err != nil {
 		return nil, err
 	}
-	a := &accounts{server: s, home: home, js: js, rights: newRights(o.Namespace, o.Channels), pools: map[identity.Kinds]*pool{}}
+	a := &accounts{server: s, home: home, js: js, rights: newRights(o.Namespace, o.Channels), pools: map[identity.Kinds]*pool{}, holders: map[*server.Account]holder{}}
 	var errs []error
 	for _, q := range a.rights.requests {
 		replies := server.Singleton
@@ -73,6 +83,7 @@ func (a *accounts) register(c server.ClientAuthentication, p *identity.Principal
 	if err != nil {
 		return err
 	}
+	a.holders[account] = holder{c.GetID(), c.GetOpts().Token, p}
 	c.RegisterUser(&server.User{Account: account, Permissions: a.rights.permissions(p, a.durables), ConnectionDeadline: p.Expires})
 	return nil
 }
@@ -119,11 +130,17 @@ func (a *accounts) addImports(account *server.Account, kinds identity.Kinds) err
 	return errors.Join(errs...)
 }
 
-// setChannels applies to the connections that are made from now on.
-func (a *accounts) setChannels(channels []string) {
+func (a *accounts) reconfigure(channels []string, verifier Verifier) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
 	a.rights.channels = channels
+	holders := slices.Collect(maps.Values(a.holders))
+	a.mu.Unlock()
+	for _, h := range holders {
+		now, err := verifier.Verify(h.token, time.Now())
+		if err != nil || now.Kinds != h.principal.Kinds || now.UserID != h.principal.UserID {
+			_ = a.server.DisconnectClientByID(h.connection) // it may have left
+		}
+	}
 }
 
 // importDurable exists because no wildcard matches "workers-*". Operators import all consumers at once.

@@ -159,8 +159,11 @@ func (b *Broker) Connect(opts ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append(own, opts...)...)
 }
 
-// SetChannels replaces [Options.Channels] for the connections that are made from now on.
-func (b *Broker) SetChannels(channels []string) { b.auth.accounts.setChannels(channels) }
+// Reconfigure follows a reload. It replaces [Options.Channels] for new connections, and
+// closes each connection whose token the verifier no longer takes for the same holder.
+func (b *Broker) Reconfigure(channels []string) {
+	b.auth.accounts.reconfigure(channels, b.auth.verifier)
+}
 
 // URL is where outside clients connect.
 func (b *Broker) URL() string { return b.url }

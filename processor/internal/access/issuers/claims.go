@@ -10,22 +10,24 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
-	"github.com/turnfold/turnfold/policies/settings"
 )
 
 // principal reads the few claims that matter. Names and email addresses go no further.
-func (i *issuer) principal(claims jwt.MapClaims) (*identity.Principal, error) {
-	audiences, _ := claims.GetAudience()
+func (i *issuer) principal(header map[string]any, claims jwt.MapClaims) (*identity.Principal, error) {
+	audiences := texts(lookUp(claims, i.AudienceClaim))
 	if !slices.ContainsFunc(audiences, func(audience string) bool { return slices.Contains(i.Audience, audience) }) {
-		return nil, refuse("the token is meant for another audience; its aud must include %s", strings.Join(i.Audience, " or "))
+		return nil, refuse("the token is meant for another audience; its %s must include %s", i.AudienceClaim, strings.Join(i.Audience, " or "))
+	}
+	if !i.AllowIDTokens && isIDToken(header, claims) {
+		return nil, refuse("this is an ID token; send the access token, or set allowIdTokens: true for its issuer")
 	}
 	expires, ok := instant(claims["exp"])
 	if !ok {
 		return nil, refuse("the token needs an expiry (exp), in seconds since 1970")
 	}
-	p := &identity.Principal{Kinds: i.services(claims), Expires: expires.Add(i.leeway)}
+	p := &identity.Principal{Kinds: i.services(claims), Expires: expires.Add(i.auth.Leeway())}
 	if notBefore, ok := instant(claims["nbf"]); ok {
-		p.NotBefore = notBefore.Add(-i.leeway)
+		p.NotBefore = notBefore.Add(-i.auth.Leeway())
 	} else if claims["nbf"] != nil {
 		return nil, refuse("the token's nbf must be in seconds since 1970")
 	}
@@ -49,10 +51,25 @@ func (i *issuer) principal(claims jwt.MapClaims) (*identity.Principal, error) {
 	return p, nil
 }
 
+// isIDToken goes by what a token says of its type: Cognito's token_use, Keycloak's typ,
+// or the header of RFC 9068. Failing those, only ID tokens hold the hash of another credential.
+func isIDToken(header map[string]any, claims jwt.MapClaims) bool {
+	for _, declared := range []any{claims["token_use"], claims["typ"], header["typ"]} {
+		name, _ := declared.(string)
+		switch strings.TrimPrefix(strings.ToLower(name), "application/") {
+		case "id", "id_token", "id_token+jwt":
+			return true
+		case "access", "bearer", "at+jwt":
+			return false
+		}
+	}
+	return claims["at_hash"] != nil || claims["c_hash"] != nil
+}
+
 // services ignores the scopes that this issuer is not trusted to grant.
 func (i *issuer) services(claims jwt.MapClaims) (kinds identity.Kinds) {
 	for scope := range strings.FieldsSeq(strings.Join(texts(lookUp(claims, i.ScopeClaim)), " ")) {
-		name, ours := strings.CutPrefix(scope, settings.ScopePrefix)
+		name, ours := strings.CutPrefix(scope, i.ScopePrefix)
 		if kind, ok := identity.ParseService(name); ours && ok && slices.Contains(i.GrantsScopes, name) {
 			kinds |= identity.KindsOf(kind)
 		}

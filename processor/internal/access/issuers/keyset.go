@@ -41,6 +41,8 @@ type keySet struct {
 	log     zerolog.Logger
 	wanted  chan struct{}
 	current atomic.Pointer[snapshot]
+	// stop ends run. It is nil until run has been started.
+	stop context.CancelFunc
 }
 
 type snapshot struct {

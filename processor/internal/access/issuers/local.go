@@ -89,12 +89,14 @@ func Renewing(signingKey []byte, g Grant) (func() string, error) {
 
 // localIssuer may name any user and grant any scope: its key is the operator's.
 func localIssuer(signingKey []byte) *issuer {
-	i := &issuer{secret: &key{material: signingKey}, Issuer: settings.Issuer{
-		Audience:    []string{settings.LocalIssuer},
-		Algorithms:  []string{jwt.SigningMethodHS256.Alg()},
-		RoleClaim:   "role",
-		LocaleClaim: "locale",
-		ScopeClaim:  "scope",
+	i := &issuer{auth: &settings.Auth{}, secret: &key{material: signingKey}, Issuer: settings.Issuer{
+		Audience:      []string{settings.LocalIssuer},
+		Algorithms:    []string{jwt.SigningMethodHS256.Alg()},
+		RoleClaim:     "role",
+		LocaleClaim:   "locale",
+		ScopeClaim:    "scope",
+		AudienceClaim: "aud",
+		ScopePrefix:   events.ScopePrefix,
 	}}
 	for _, kind := range events.Services {
 		i.GrantsScopes = append(i.GrantsScopes, kind.String())

@@ -8,9 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -32,18 +32,11 @@ var ErrKeysUnavailable = errors.New("the keys of the token's issuer are not avai
 
 // Verifier checks tokens. It is safe for concurrent use.
 type Verifier struct {
-	issuers map[string]*issuer
-	cache   cache
-	parser  *jwt.Parser
-}
-
-type issuer struct {
-	settings.Issuer
-	leeway time.Duration
-	// foreign lists the longer prefixes of other issuers, whose users this one must not name.
-	foreign []string
-	secret  *key    // or else
-	keys    *keySet // published keys
+	trust  atomic.Pointer[trust]
+	parser *jwt.Parser
+	// running ends the fetching of keys.
+	running context.Context
+	log     zerolog.Logger
 }
 
 // New starts fetching each issuer's keys, and keeps them fresh until ctx ends.
@@ -51,28 +44,13 @@ func New(ctx context.Context, auth settings.Auth, localKey []byte, log zerolog.L
 	if len(localKey) < minSecretBytes {
 		return nil, fmt.Errorf("the signing key must have at least %d bytes", minSecretBytes)
 	}
-	v := &Verifier{issuers: map[string]*issuer{settings.LocalIssuer: localIssuer(localKey)}, parser: jwt.NewParser()}
-	for _, configured := range auth.Issuers {
-		i := &issuer{Issuer: configured, leeway: auth.Leeway()}
-		for _, other := range auth.Issuers {
-			if len(other.Prefix()) > len(i.Prefix()) {
-				i.foreign = append(i.foreign, other.Prefix())
-			}
-		}
-		if i.SecretEnv == "" {
-			i.keys = newKeySet(configured, log)
-		} else if secret := os.Getenv(i.SecretEnv); len(secret) >= minSecretBytes {
-			i.secret = &key{material: []byte(secret)}
-		} else {
-			return nil, fmt.Errorf("set %s to the secret shared with issuer %s; it needs at least %d bytes", i.SecretEnv, configured.Issuer, minSecretBytes)
-		}
-		v.issuers[configured.Issuer] = i
+	v := &Verifier{parser: jwt.NewParser(), running: ctx, log: log}
+	v.trust.Store(&trust{issuers: map[string]*issuer{settings.LocalIssuer: localIssuer(localKey)}})
+	apply, err := v.Prepare(auth)
+	if err != nil {
+		return nil, err
 	}
-	for _, i := range v.issuers {
-		if i.keys != nil {
-			go i.keys.run(ctx)
-		}
-	}
+	apply()
 	return v, nil
 }
 
@@ -80,9 +58,10 @@ func New(ctx context.Context, auth settings.Auth, localKey []byte, log zerolog.L
 // is when the broker stored the command. The error is an [*events.Rejection] or
 // [ErrKeysUnavailable].
 func (v *Verifier) Verify(token string, at time.Time) (*identity.Principal, error) {
-	known := v.cache.get(token)
+	t := v.trust.Load()
+	known := t.cache.get(token)
 	if known.principal == nil || !known.key.trustedAt(at) {
-		return v.verifyAfresh(token, at, known.doubted)
+		return v.verifyAfresh(t, token, at, known.doubted)
 	}
 	if err := checkTime(known.principal, at); err != nil {
 		return nil, err
@@ -92,7 +71,7 @@ func (v *Verifier) Verify(token string, at time.Time) (*identity.Principal, erro
 
 // verifyAfresh checks the signature last, so that only a token that is right in
 // every other way can ask for a fetch.
-func (v *Verifier) verifyAfresh(token string, at, doubted time.Time) (*identity.Principal, error) {
+func (v *Verifier) verifyAfresh(t *trust, token string, at, doubted time.Time) (*identity.Principal, error) {
 	if token == "" {
 		return nil, refuse("there is no token; send the header Authorization: Bearer <JWT>")
 	}
@@ -105,14 +84,14 @@ func (v *Verifier) verifyAfresh(token string, at, doubted time.Time) (*identity.
 		return nil, refuse("the token is not a signed JWT; an identity provider may need to be told to issue access tokens as JWTs")
 	}
 	name, _ := claims.GetIssuer()
-	i := v.issuers[name]
+	i := t.issuers[name]
 	if i == nil {
 		return nil, refuse("the token's issuer is not trusted; its iss must equal an issuer under auth.issuers exactly")
 	}
 	if !slices.Contains(i.Algorithms, parsed.Method.Alg()) || parsed.Header["crit"] != nil {
 		return nil, refuse("the token must be signed with %s, and use no critical header", strings.Join(i.Algorithms, " or "))
 	}
-	principal, err := i.principal(claims)
+	principal, err := i.principal(parsed.Header, claims)
 	if err != nil {
 		return nil, err
 	}
@@ -132,8 +111,9 @@ func (v *Verifier) verifyAfresh(token string, at, doubted time.Time) (*identity.
 		// The broker's clock may be ahead of ours, so our own first sight of the token counts too.
 		doubted = cmp.Or(doubted, time.Now())
 		keyID, _ := parsed.Header["kid"].(string)
-		if signer, err = i.keys.find(keyID, signs, at, doubted); err != nil {
-			v.cache.put(token, verdict{doubted: doubted})
+		signer, err = i.keys.find(keyID, signs, at, doubted)
+		if err != nil {
+			t.cache.put(token, verdict{doubted: doubted})
 			return nil, err
 		}
 	} else if signs(i.secret) {
@@ -141,7 +121,7 @@ func (v *Verifier) verifyAfresh(token string, at, doubted time.Time) (*identity.
 	}
 	switch {
 	case signer != nil:
-		v.cache.put(token, verdict{principal: principal, key: signer})
+		t.cache.put(token, verdict{principal: principal, key: signer})
 		return principal, nil
 	case name == settings.LocalIssuer:
 		return nil, refuse("the token was not signed with this installation's key; give `turnfold token` the same --dir as `turnfold serve`")

@@ -31,12 +31,16 @@ type Service struct {
 	replay.Source
 	Instance
 	Server *rpc.Server
+	// Reload makes this instance read its configuration file again.
+	Reload func(context.Context) (Reloaded, error)
 }
 
 // Serve starts to answer. Once ctx has ended, wait returns when all work has stopped.
 func (s *Service) Serve(ctx context.Context) (wait func(), err error) {
 	GetStatus.Handle(s.Server, s.status)
 	getOwners.Handle(s.Server, func(context.Context, rpc.None, rpc.Answer[rpc.None]) ([]string, error) { return s.owners(), nil })
+	getInstances.Handle(s.Server, func(context.Context, rpc.None, rpc.Answer[rpc.None]) ([]string, error) { return s.instances(), nil })
+	reloadConfig.Handle(s.Server, func(ctx context.Context, _ rpc.None, _ rpc.Answer[rpc.None]) (Reloaded, error) { return s.Reload(ctx) })
 	ListSessions.Handle(s.Server, s.listSessions)
 	ShowSession.Handle(s.Server, s.showSession)
 	exportUser.Handle(s.Server, s.exportUser)

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -64,12 +63,7 @@ type StreamStatus struct {
 
 func (s *Service) status(ctx context.Context, r StatusRequest, _ rpc.Answer[rpc.None]) (Status, error) {
 	status := Status{Namespace: s.Env.Settings.Namespace.String(), MasterKey: s.Env.Ring.Current().String()}
-	for _, l := range s.Roster() {
-		if !l.Leaving {
-			status.Instances = append(status.Instances, l.Instance)
-		}
-	}
-	slices.Sort(status.Instances)
+	status.Instances = s.instances()
 	all := s.Streams
 	for _, stream := range []*store.JetStream{all.Inbox, all.Journal, all.Events, all.Timers, all.Secrets, all.Sessions} {
 		state, err := stream.State(ctx)
@@ -117,7 +111,7 @@ func (s *Service) describePartition(ctx context.Context, p *PartitionStatus, cou
 	}
 	p.SetAside = new(0)
 	return s.Env.Buckets(p.Partition).ScanSecrets(ctx, 1, 0, func(_ keyring.Ref, secrets users.Secrets, _ uint64) error {
-		if secrets.Aside {
+		if secrets.Quarantined() {
 			*p.SetAside++
 		}
 		return nil
