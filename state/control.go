@@ -4,13 +4,12 @@ import (
 	"cmp"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/policies/topic"
 	"github.com/turnfold/turnfold/policies/window"
 )
 
-func (f *fold) task(s *session) {
-	s.setTask(&f.e.Command)
-	s.Active = f.now
+func (a *applier) task(s *session) {
+	s.setTask(&a.e.Command)
+	s.Active = a.now
 }
 
 func (s *session) setTask(c *events.Command) {
@@ -20,67 +19,66 @@ func (s *session) setTask(c *events.Command) {
 	if c.Plan != nil {
 		s.Plan = *c.Plan
 	}
-	s.head = nil
+	s.preamble = nil
 }
 
-func (f *fold) reset(s *session) {
-	c := &f.e.Command
+func (a *applier) reset(s *session) {
+	c := &a.e.Command
 	if s == nil {
-		s = &session{ID: c.SessionID, serving: serving{Channel: cmp.Or(c.Channel, f.defaultChannel)}}
+		s = &session{ID: c.SessionID, Turn: userTurn{Channel: cmp.Or(c.Channel, a.defaultChannel)}}
 	}
-	f.emitReset(s, c.Mode, events.ReasonRequested)
-	s.Awaiting, s.Recalled, s.Plan, s.head = "", nil, "", nil
+	a.emitReset(s, c.Mode, events.ReasonRequested)
+	s.Windows.Awaiting, s.Recalled, s.Plan, s.preamble = "", nil, "", nil
 	switch {
-	case !s.Open:
-		// What a closed session put in memory stays; only its next run must not inherit it.
+	case !s.isOpen():
+		// What a closed session put in memory stays; only its next episode must not inherit it.
 		if c.Mode == events.ModeHard {
 			s.History, s.Spoke = window.History{}, 0
 		}
 		return
 	case c.Mode == events.ModeHard:
-		f.hardReset(s)
+		a.hardReset(s)
 	default:
-		editor := f.edit(s)
+		editor := a.edit(s)
 		s.abandonCalls(&editor, interruptedResult)
 		editor.Park()
-		s.Tracker.Park()
-		f.finish(s, &editor)
+		s.Topics.Tracker.Park()
+		a.endEdit(s, &editor)
 	}
-	s.Active = f.now
+	s.Active = a.now
 }
 
-// hardReset drops all that this run of the session has said, wherever it went.
-func (f *fold) hardReset(s *session) {
+// hardReset drops all that this episode of the session has said, wherever it went.
+func (a *applier) hardReset(s *session) {
 	s.History = window.History{Sent: s.History.Sent, SentTools: s.History.SentTools}
-	// Topic ids keep rising, so that no two topics of a run share one.
-	s.Tracker, s.Openers = topic.Tracker{Active: topic.Subject{ID: max(s.Tracker.Highest, s.Topic) + 1}}, nil
-	s.Calls, s.CallDeadline = nil, 0
-	s.Plan, s.Spoke, s.head = "", 0, nil
-	f.u.memory.Forget(s.Run)
-	f.u.vault.forget(s.Run)
+	s.Topics.clear()
+	s.Calls = nil
+	s.Deadlines.clear(stepToolTimeout)
+	s.Plan, s.Spoke, s.preamble = "", 0, nil
+	a.u.memory.Forget(s.Episode)
+	a.u.results.keepOnly(s.ID, nil)
 }
 
-func (f *fold) emitReset(s *session, mode events.Mode, reason string) {
-	event := f.event(events.Reset, s)
+func (a *applier) emitReset(s *session, mode events.Mode, reason string) {
+	event := a.event(events.Reset, s)
 	event.Mode, event.Reason = mode, reason
-	f.emit(&event, s.Channel)
+	a.emit(&event, s.Turn.Channel)
 }
 
-func (f *fold) fail(s *session) {
-	c := &f.e.Command
-	if s.Awaiting != c.ReplyTo {
+func (a *applier) fail(s *session) {
+	c := &a.e.Command
+	if s.Windows.Awaiting != c.ReplyTo {
 		s.History.Summary.Accept(c.ReplyTo, "") // the user was not waiting for a summary
 		return
 	}
-	s.answered()
-	event := f.event(events.Failed, s)
+	s.Windows.answered()
+	event := a.event(events.Failed, s)
 	event.Reason = cmp.Or(c.Reason, "the worker gave up")
-	f.emit(&event, s.Channel)
+	a.emit(&event, s.Turn.Channel)
 }
 
-func (f *fold) erase() {
-	f.now, f.cause = f.e.Time.UnixNano(), f.e.Command.ID
-	f.answerSender(f.event(events.Erased, nil))
-	*f.u = *NewUser(f.u.id, f.u.seq).Ignoring(f.u.Handled(f.e))
-	f.out.Erased = true
+func (a *applier) erase() {
+	a.answerSender(a.event(events.Erased, nil))
+	*a.u = *NewUser(a.u.id, a.u.seq).Ignoring(a.u.Handled(a.e))
+	a.out.Erased = true
 }

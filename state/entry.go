@@ -14,207 +14,123 @@ import (
 
 // Entry is what the journal keeps of one input: the redacted command and the decisions taken on it.
 type Entry struct {
-	UserID string
-	Time   time.Time
+	UserID string    `cbor:"1,keyasint,omitempty"`
+	Time   time.Time `cbor:"-"`
 	// SessionID is the command's, and empty if only timers fired.
-	SessionID string
+	SessionID string `cbor:"-"`
 	// Seq is the user's last event before this entry.
-	Seq    uint64
-	Trace  string
-	Digest uint64
+	Seq   uint64 `cbor:"2,keyasint,omitempty"`
+	Trace string `cbor:"3,keyasint,omitempty"`
+	// Digest is [Outcome.Digest] as it first was.
+	Digest uint64 `cbor:"4,keyasint,omitempty"`
 	// Command has no type if only timers fired, and only its address if it was rejected.
-	Command events.Command
-	Sender  identity.Sender
+	Command events.Command  `cbor:"5,keyasint,omitzero"`
+	Sender  identity.Sender `cbor:"6,keyasint,omitzero"`
+	// Rejection, unless nil, is why the command changed nothing.
+	Rejection *events.Rejection `cbor:"7,keyasint,omitzero"`
 
-	position  uint64
-	line      int
-	rejection *events.Rejection
-
-	// What came before the command, and the user's last event after that.
-	steps      []step
-	expired    bool
-	commandSeq uint64
-
+	course
 	decisions
 }
 
-type decisions struct {
-	// run is the run of the session that the command went to, or 0 if there was none.
-	run uint64
-	// opens says that the command began that run, from what the last one left in inherited.
-	opens     bool
-	inherited []byte
-	// bare marks a recall for an erased user, which is answered and leaves nothing.
-	bare bool
-
-	issued       map[redaction.Kind]int
-	realMetadata string
-	// vector is a remote embedder's. A local one's is made again.
-	vector embedding.Vector
-	model  string
-
-	topic    topic.Decision
-	audience *audience
-	memories []window.Memory
-	verdicts []verdict
+// course is how an entry came about, and what came before its command.
+type course struct {
+	Fold int `cbor:"8,keyasint,omitempty"`
+	// At is Time, in Unix nanoseconds.
+	At       int64  `cbor:"9,keyasint,omitempty"`
+	Position uint64 `cbor:"10,keyasint,omitempty"`
+	Line     int    `cbor:"11,keyasint,omitempty"`
+	Steps    []step `cbor:"12,keyasint,omitempty"`
+	// CommandSeq is the user's last event after the steps.
+	CommandSeq uint64 `cbor:"13,keyasint,omitempty"`
 }
 
-// Rejected reports whether the entry does nothing but reject a command.
-func (e *Entry) Rejected() bool { return e.rejection != nil && len(e.steps) == 0 && !e.expired }
+// decisions are all that the applier may know of the world outside the command's session.
+type decisions struct {
+	// Episode is the one that the command went to, or 0 if there was none.
+	Episode uint64 `cbor:"14,keyasint,omitempty"`
+	// Opens says that the command began that episode, from the closed session in Inherited.
+	Opens     bool   `cbor:"15,keyasint,omitempty"`
+	Inherited []byte `cbor:"16,keyasint,omitempty"`
+	// Bare marks a recall for a user of whom nothing is held. It is answered and leaves nothing.
+	Bare bool `cbor:"17,keyasint,omitempty"`
+
+	// Issued is the last placeholder number of each kind that the command took.
+	Issued       map[redaction.Kind]int `cbor:"18,keyasint,omitempty"`
+	RealMetadata string                 `cbor:"19,keyasint,omitempty"`
+	// Vector is from the remote embedder that Embedder names. A local one's is made again.
+	Vector   embedding.Vector `cbor:"20,keyasint,omitzero"`
+	Embedder string           `cbor:"21,keyasint,omitempty"`
+
+	Topic    topicDecision   `cbor:"22,keyasint,omitzero"`
+	Audience *audience       `cbor:"23,keyasint,omitzero"`
+	Memories []window.Memory `cbor:"24,keyasint,omitempty"`
+	// Verdicts has one element for each of the command's tool calls.
+	Verdicts []verdict `cbor:"25,keyasint,omitempty"`
+}
+
+// topicDecision is a [topic.Decision] in its stored form.
+type topicDecision struct {
+	ID     int          `cbor:"1,keyasint,omitempty"`
+	Change topic.Change `cbor:"2,keyasint,omitempty"`
+	Score  float64      `cbor:"3,keyasint,omitempty"`
+}
+
+// OnlyRejects reports whether the entry does nothing but reject a command. It then
+// holds no text, and replays without the user's state.
+func (e *Entry) OnlyRejects() bool { return e.Rejection != nil && len(e.Steps) == 0 }
+
+// Rejected is OnlyRejects.
+func (e *Entry) Rejected() bool { return e.OnlyRejects() }
 
 // Erases reports whether the entry erases its user.
-func (e *Entry) Erases() bool { return e.Command.Type == events.CommandErase && e.rejection == nil }
+func (e *Entry) Erases() bool { return e.Command.Type == events.CommandErase && e.Rejection == nil }
+
+// EarlierFold reports whether an earlier release folded the entry, so that a replay
+// gives the same state in today's terms but need not give the same events.
+func (e *Entry) EarlierFold() bool { return e.Fold < FoldVersion }
+
+func (e *Entry) setTime(at int64) { e.At, e.Time = at, timeOf(at) }
 
 func (e *Entry) dropCommand() {
 	e.Command, e.SessionID, e.decisions = events.Command{}, "", decisions{}
 }
 
+// reject strips the entry of all that the command said.
+func (e *Entry) reject(rejection *events.Rejection) {
+	c := e.Command
+	e.dropCommand()
+	e.Command = events.Command{Type: c.Type, ID: c.ID, SessionID: c.SessionID, Channel: c.Channel}
+	e.SessionID, e.Rejection = c.SessionID, rejection
+}
+
 // inheritance returns the closed session that the entry opens again, or nil.
 func (e *Entry) inheritance() *session {
 	var last session
-	if len(e.inherited) == 0 || decode(e.inherited, &last) != nil {
+	if len(e.Inherited) == 0 || decode(e.Inherited, sessionVersion, &last, decodeSession1) != nil {
 		return nil
 	}
 	return &last
 }
 
 // Append appends the entry in its stored form, which is under 900 KB.
-func (e *Entry) Append(dst []byte) []byte {
-	c := codec{data: append(dst, formatVersion)}
-	e.transcode(&c)
-	return c.data
-}
+func (e *Entry) Append(dst []byte) []byte { return encode(dst, entryVersion, e) }
 
-// DecodeEntry reads what [Entry.Append] wrote. The result shares no memory with it.
+// DecodeEntry reads what [Entry.Append] wrote, in this release or an earlier one. The
+// result shares no memory with it.
 func DecodeEntry(stored []byte) (*Entry, error) {
 	e := &Entry{}
-	err := checkVersion(stored)
-	if err == nil {
-		c := codec{data: stored[1:], reading: true}
-		e.transcode(&c)
-		c.damaged = c.damaged || len(e.verdicts) != len(e.Command.ToolCalls)
-		err = c.end()
+	err := decode(stored, entryVersion, e, decodeEntry1)
+	switch {
+	case err != nil:
+	case e.Fold > FoldVersion:
+		err = fmt.Errorf("%w: it is from version %d of the fold, and this release has version %d", ErrLaterFormat, e.Fold, FoldVersion)
+	case len(e.Verdicts) != len(e.Command.ToolCalls):
+		err = errDamaged
 	}
 	if err != nil {
 		return nil, fmt.Errorf("decode journal entry: %w", err)
 	}
+	e.Time, e.SessionID = timeOf(e.At), e.Command.SessionID
 	return e, nil
-}
-
-func (e *Entry) transcode(c *codec) {
-	nanoseconds := e.Time.UnixNano()
-	text(c, &e.UserID)
-	number(c, &nanoseconds)
-	number(c, &e.Seq)
-	text(c, &e.Trace)
-	number(c, &e.Digest)
-	transcodeCommand(c, &e.Command)
-	number(c, &e.Sender.Kind)
-	text(c, &e.Sender.Role)
-	text(c, &e.Sender.Locale)
-	number(c, &e.position)
-	number(c, &e.line)
-	optional(c, &e.rejection, func(c *codec, r *events.Rejection) {
-		text(c, &r.Code)
-		text(c, &r.Message)
-	})
-	list(c, &e.steps, func(c *codec, s *step) {
-		number(c, &s.kind)
-		number(c, &s.run)
-		number(c, &s.time)
-		number(c, &s.seq)
-	})
-	flag(c, &e.expired)
-	number(c, &e.commandSeq)
-	e.decisions.transcode(c)
-	if c.reading {
-		e.Time, e.SessionID = timeOf(nanoseconds), e.Command.SessionID
-	}
-}
-
-func (d *decisions) transcode(c *codec) {
-	number(c, &d.run)
-	flag(c, &d.opens)
-	blob(c, &d.inherited)
-	flag(c, &d.bare)
-	table(c, &d.issued, number)
-	text(c, &d.realMetadata)
-	vector, _ := d.vector.MarshalBinary()
-	if blob(c, &vector); c.reading && len(vector) > 0 && d.vector.UnmarshalBinary(vector) != nil {
-		c.damaged = true
-	}
-	text(c, &d.model)
-	number(c, &d.topic.ID)
-	number(c, &d.topic.Change)
-	float(c, &d.topic.Score)
-	optional(c, &d.audience, func(c *codec, a *audience) {
-		table(c, &a.Profile, text)
-		list(c, &a.Frequent, text)
-		flag(c, &a.FirstTime)
-	})
-	list(c, &d.memories, func(c *codec, m *window.Memory) {
-		text(c, &m.ID)
-		text(c, &m.Text)
-		text(c, &m.Speaker)
-		float(c, &m.Score)
-		number(c, &m.Time)
-		list(c, &m.SourceIDs, text)
-	})
-	list(c, &d.verdicts, func(c *codec, v *verdict) {
-		text(c, &v.tool)
-		text(c, &v.dataScope)
-		blob(c, &v.arguments)
-		text(c, &v.realArguments)
-		text(c, &v.denial)
-		text(c, &v.page)
-	})
-}
-
-// transcodeCommand leaves out the claims, which Sender holds in verified form.
-func transcodeCommand(c *codec, command *events.Command) {
-	text(c, &command.Type)
-	text(c, &command.ID)
-	text(c, &command.SessionID)
-	text(c, &command.Role)
-	text(c, &command.Content.Text)
-	list(c, &command.Content.Parts, transcodePart)
-	text(c, &command.Name)
-	list(c, &command.ToolCalls, func(c *codec, call *events.ToolCall) {
-		text(c, &call.ID)
-		text(c, &call.Function.Name)
-		text(c, &call.Function.Arguments)
-	})
-	text(c, &command.ToolCallID)
-	text(c, &command.Channel)
-	blob(c, &command.Metadata)
-	text(c, &command.RequestType)
-	table(c, &command.Profile, text)
-	text(c, &command.ReplyTo)
-	blob(c, &command.ProviderData)
-	optional(c, &command.Instructions, text)
-	optional(c, &command.Plan, text)
-	text(c, &command.Mode)
-	text(c, &command.Query)
-	number(c, &command.Limit)
-	optional(c, &command.MinScore, float)
-	text(c, &command.Text)
-	text(c, &command.Reason)
-}
-
-func transcodePart(c *codec, part *events.Part) {
-	text(c, &part.Type)
-	text(c, &part.Text)
-	optional(c, &part.Image, func(c *codec, image *events.Image) {
-		text(c, &image.URL)
-		text(c, &image.Detail)
-	})
-	optional(c, &part.Audio, func(c *codec, audio *events.Audio) {
-		text(c, &audio.Data)
-		text(c, &audio.Format)
-	})
-	optional(c, &part.File, func(c *codec, file *events.File) {
-		text(c, &file.ID)
-		text(c, &file.Name)
-		text(c, &file.Data)
-	})
 }

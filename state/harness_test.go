@@ -197,12 +197,15 @@ func (c *chat) apply(in state.Input) outcome {
 		c.check(c.twin.SetOriginals(c.user.Originals()))
 	}
 	entry := c.entry(len(c.entries) - 1)
-	if entry.Rejected() || entry.Erases() {
+	if entry.OnlyRejects() || entry.Erases() {
 		c.same("a bare entry", live, c.rules.Replay(state.NewUser(entry.UserID, entry.Seq), entry))
 	}
 	c.same("the twin", live, c.rules.Replay(c.twin, entry))
 	c.user.DropEndedOriginals()
 	c.twin.DropEndedOriginals()
+	if want, got := c.user.Core(), c.twin.Core(); !bytes.Equal(want, got) {
+		c.t.Fatalf("the twin came to another state: %s", state.DiffCores(want, got))
+	}
 	if live.Erased {
 		clear(c.store)
 		clear(c.twinStore)

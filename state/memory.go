@@ -2,15 +2,10 @@ package state
 
 import (
 	"cmp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/policies/recall"
-	"github.com/turnfold/turnfold/policies/redaction"
-	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/policies/topic"
 	"github.com/turnfold/turnfold/policies/window"
 )
@@ -22,7 +17,7 @@ const (
 )
 
 // remember puts the turns that left a window into long-term memory.
-func (f *fold) remember(s *session, left []window.Message) {
+func (a *applier) remember(s *session, left []window.Message) {
 	for i := range left {
 		m := &left[i]
 		if m.Kind != window.User && m.Kind != window.Assistant {
@@ -34,28 +29,31 @@ func (f *fold) remember(s *session, left []window.Message) {
 			}
 			item := recall.Item{
 				Text: text, Speaker: m.Speaker, FromUser: m.Kind == window.User, Time: timeOf(m.Time),
-				SourceID: m.ID, Session: s.Run, Vector: f.vectorOf(text, m.Vector), Model: f.u.Model,
+				SourceID: m.ID, Session: s.Episode, Vector: a.vectorOf(text, m.Vector), Model: a.u.Embedder,
 			}
-			if f.u.Model == f.model {
-				item.Local = f.local
+			if a.u.Embedder == a.model {
+				item.Local = a.local
 			}
-			f.u.memory.Add(item, f.settings.Conversation.Retrieval.MaxMemories)
+			a.u.memory.Add(item, a.settings.Conversation.Retrieval.MaxMemories)
 		}
 	}
 }
 
-// search is the one ranking that a turn and the recall command share.
-func (f *fold) search(said topic.Turn, limit int, minScore float64, maxBytes int) []window.Memory {
-	if limit == 0 || f.u.memory.Empty() {
+// search is the one ranking that a turn and the recall command share. It leaves out
+// what the episode except added, unless that is 0.
+func (d *decider) search(said topic.Turn, query recall.Query, maxBytes int, except uint64) []window.Memory {
+	if query.Limit == 0 || d.u.memory.Empty() {
 		return nil
 	}
-	hits := f.u.memory.Search(recall.Query{
-		Text: said.Text, Vector: said.Vector, Model: said.Model, Now: timeOf(f.now), Limit: limit, MinScore: minScore,
-	})
+	query.Text, query.Vector, query.Model, query.Now = said.Text, said.Vector, said.Model, d.e.Time
 	var memories []window.Memory
-	for i := range hits {
-		memory := memoryOf(&hits[i])
-		if maxBytes -= memorySize(&memory); maxBytes < 0 {
+	for _, hit := range d.u.memory.Search(query) {
+		if hit.Session == except {
+			continue
+		}
+		memory := memoryOf(&hit)
+		maxBytes -= memorySize(&memory)
+		if maxBytes < 0 {
 			break
 		}
 		memories = append(memories, memory)
@@ -87,85 +85,24 @@ func memoriesSize(memories []window.Memory) int {
 	return maxTurnMemoryBytes
 }
 
-func (f *fold) recallForTurn(s *session, said topic.Turn) {
-	if retrieval := &f.settings.Conversation.Retrieval; f.mode != replaying {
-		if f.e.memories = nil; retrieval.Enabled {
-			f.e.memories = f.search(said, retrieval.MaxResults, retrieval.MinScore, maxTurnMemoryBytes)
-		}
-	}
-	s.Recalled = f.e.memories
-}
-
-func (f *fold) answerRecall() {
-	if c, retrieval := &f.e.Command, &f.settings.Conversation.Retrieval; f.mode != replaying {
-		minScore := retrieval.MinScore
-		if c.MinScore != nil {
-			minScore = *c.MinScore
-		}
-		maxBytes := min(maxRecallMemoryBytes, maxEntryBytes-decisionBytes-len(c.Query))
-		f.e.memories = f.search(f.said(), cmp.Or(c.Limit, retrieval.MaxResults), minScore, maxBytes)
-	}
-	event := f.event(events.Recalled, nil)
-	for i := range f.e.memories {
-		event.Memories = append(event.Memories, eventMemory(&f.e.memories[i]))
-	}
-	f.answerSender(event)
-}
-
-// opener is the start of a user turn that opened a topic.
-type opener struct {
-	_    struct{} `cbor:",toarray"`
-	Text string
-	// Vector is kept only if it cannot be made again.
-	Vector embedding.Vector
-}
-
-func (f *fold) noteOpener(s *session, said topic.Turn) {
-	const maxOpeners, maxOpenerBytes = 16, 256
-	if len(s.Openers) == maxOpeners {
-		s.Openers = slices.Delete(s.Openers, 0, 1)
-	}
-	text := said.Text
-	if len(text) > maxOpenerBytes {
-		text = strings.Clone(strings.ToValidUTF8(text[:maxOpenerBytes], ""))
-	}
-	s.Openers = append(s.Openers, opener{Text: text, Vector: f.e.vector})
-}
-
-func (f *fold) countTopics(s *session) {
-	for _, o := range s.Openers {
-		if f.u.Frequent == nil {
-			f.u.Frequent = &topic.Frequent{}
-		}
-		f.u.Frequent.Observe(topic.Turn{Text: o.Text, Vector: f.vectorOf(o.Text, o.Vector), Model: f.u.Model})
-	}
-}
-
-func (u *User) frequentTopics() []string {
-	if u.Frequent == nil {
-		return nil
-	}
-	return u.Frequent.Labels()
-}
-
-// archive writes expired turns with nothing that leads back to the user: no
-// id, no speaker's name, no time of day and no placeholder's number.
-func (f *fold) archive(expired []recall.Hit) {
-	const shortestTellingID = 4
-	if f.settings.Retention.OnExpiry != settings.ExpiryArchive {
+func (d *decider) recall(*session) {
+	c, retrieval := &d.e.Command, &d.settings.Conversation.Retrieval
+	if d.e.Bare {
+		c.Query, d.e.Vector = "", nil
 		return
 	}
-	for _, hit := range expired {
-		text := redaction.ReplacePlaceholders(hit.Text, func(token string) string {
-			kind, _ := parsePlaceholder(token)
-			return redaction.Mask(kind)
-		})
-		if len(f.u.id) >= shortestTellingID {
-			text = strings.ReplaceAll(text, f.u.id, redaction.Mask("USER"))
-		}
-		hit.Speaker = ""
-		line := hit.Time.UTC().AppendFormat(append(f.out.Expired, `{"day":"`...), time.DateOnly)
-		line = events.AppendString(append(line, `","role":`...), speakerOf(&hit))
-		f.out.Expired = append(events.AppendString(append(line, `,"text":`...), text), "}\n"...)
+	minScore := retrieval.MinScore
+	if c.MinScore != nil {
+		minScore = *c.MinScore
 	}
+	maxBytes := min(maxRecallMemoryBytes, maxEntryBytes-decisionBytes-len(c.Query))
+	d.e.Memories = d.search(d.said(), recall.Query{Limit: cmp.Or(c.Limit, retrieval.MaxResults), MinScore: minScore}, maxBytes, 0)
+}
+
+func (a *applier) recall(*session) {
+	event := a.event(events.Recalled, nil)
+	for i := range a.e.Memories {
+		event.Memories = append(event.Memories, eventMemory(&a.e.Memories[i]))
+	}
+	a.answerSender(event)
 }

@@ -10,24 +10,24 @@ import (
 // maxOriginalsBytes bounds one user's originals. Past it, a new placeholder has no value.
 const maxOriginalsBytes = 500_000
 
-// original is the real value behind a placeholder of one run of a session.
+// original is the real value behind a placeholder of one episode of a session.
 type original struct {
-	_            struct{} `cbor:",toarray"`
-	Run          uint64
-	Token, Value string
+	Episode uint64 `cbor:"1,keyasint,omitempty"`
+	Token   string `cbor:"2,keyasint"`
+	Value   string `cbor:"3,keyasint"`
 }
 
 func (o original) size() int { return 20 + len(o.Token) + len(o.Value) }
 
 func (o original) key() valueKey {
 	kind, _ := parsePlaceholder(o.Token)
-	return valueKey{o.Run, kind, redaction.Canonical(kind, o.Value)}
+	return valueKey{o.Episode, kind, redaction.Canonical(kind, o.Value)}
 }
 
 type valueKey struct {
-	run   uint64
-	kind  redaction.Kind
-	value string
+	episode uint64
+	kind    redaction.Kind
+	value   string
 }
 
 type originals struct {
@@ -48,15 +48,23 @@ func (o *originals) add(held original) {
 	o.size += held.size()
 }
 
-func (o *originals) value(run uint64, token string) (string, bool) {
-	if held, ok := o.byToken[token]; ok && held.Run == run {
+func (o *originals) value(episode uint64, token string) (string, bool) {
+	if held, ok := o.byToken[token]; ok && held.Episode == episode {
 		return held.Value, true
 	}
 	return "", false
 }
 
-func (o *originals) of(run uint64) func(token string) (string, bool) {
-	return func(token string) (string, bool) { return o.value(run, token) }
+// original returns the value behind a placeholder, unless it was stored for a command that a crash kept out of the journal.
+func (u *User) original(episode uint64, token string) (string, bool) {
+	if kind, n := parsePlaceholder(token); n > u.Issued[kind] {
+		return "", false
+	}
+	return u.originals.value(episode, token)
+}
+
+func (o *originals) of(episode uint64) func(token string) (string, bool) {
+	return func(token string) (string, bool) { return o.value(episode, token) }
 }
 
 func (o *originals) drop(unwanted func(original) bool) (dropped bool) {
@@ -80,14 +88,14 @@ func (u *User) Originals() []byte {
 	if len(u.originals.byToken) == 0 {
 		return nil
 	}
-	return encode(slices.Collect(maps.Values(u.originals.byToken)))
+	return encode(nil, originalsVersion, slices.Collect(maps.Values(u.originals.byToken)))
 }
 
 // SetOriginals takes back what [User.Originals] returned. They may be newer than the rest of the user.
 func (u *User) SetOriginals(stored []byte) error {
 	var list []original
 	if len(stored) > 0 {
-		if err := decode(stored, &list); err != nil {
+		if err := decode(stored, originalsVersion, &list, decodeOriginals1); err != nil {
 			return err
 		}
 	}
@@ -105,7 +113,7 @@ func (u *User) DropEndedOriginals() bool {
 		return false
 	}
 	u.originals.someClosed = false
-	return u.originals.drop(func(held original) bool { return !u.run(held.Run).isOpen() })
+	return u.originals.drop(func(held original) bool { return !u.episode(held.Episode).isOpen() })
 }
 
 // dropUnissuedOriginals destroys what was stored for a command that a crash kept out of the journal.

@@ -20,8 +20,8 @@ const (
 // mint is the placeholders of one command. They reach the user only if the command is accepted.
 type mint struct {
 	*Rules
-	u   *User
-	run uint64
+	u       *User
+	episode uint64
 	// fromUser says that the text cannot rightly hold a placeholder.
 	fromUser bool
 	fresh    originals
@@ -55,10 +55,10 @@ func (m *mint) disarm(s string) string {
 }
 
 func (m *mint) value(token string) (string, bool) {
-	if value, ok := m.fresh.value(m.run, token); ok {
+	if value, ok := m.fresh.value(m.episode, token); ok {
 		return value, true
 	}
-	return m.u.originals.value(m.run, token)
+	return m.u.original(m.episode, token)
 }
 
 // replace gives a value its placeholder, the same one for as long as the session is open.
@@ -66,27 +66,21 @@ func (m *mint) replace(kind redaction.Kind, value string) string {
 	if !m.holds() {
 		return redaction.Mask(kind)
 	}
-	key := valueKey{m.run, kind, redaction.Canonical(kind, value)}
+	key := valueKey{m.episode, kind, redaction.Canonical(kind, value)}
 	if token, ok := m.u.originals.byValue[key]; ok {
-		return token
+		if _, issued := m.u.original(m.episode, token); issued {
+			return token
+		}
 	}
 	if token, ok := m.fresh.byValue[key]; ok {
 		return token
 	}
-	held := original{Run: m.run, Token: m.next(kind), Value: strings.Clone(value)}
+	held := original{Episode: m.episode, Token: m.next(kind), Value: strings.Clone(value)}
 	if held.size() <= m.room {
 		m.room -= held.size()
 		m.fresh.add(held)
 	}
 	return held.Token
-}
-
-// holdVerbatim keeps a whole JSON value for a command that is already accepted, and returns its name.
-func (f *fold) holdVerbatim(value string) string {
-	m := &mint{Rules: f.Rules, u: f.u, run: f.e.run, issued: f.e.issued, room: maxOriginalsBytes - f.u.originals.size}
-	token := m.replace(verbatim, value)
-	f.commit(m)
-	return token
 }
 
 func (m *mint) last(kind redaction.Kind) int { return max(m.issued[kind], m.u.Issued[kind]) }
@@ -103,17 +97,12 @@ func (m *mint) skipTo(kind redaction.Kind, n int) {
 	m.issued[kind] = n
 }
 
-// commit gives the user what an accepted command minted.
-func (f *fold) commit(m *mint) {
-	if m == nil {
-		return
-	}
-	f.e.issued = m.issued
-	f.u.issue(m.issued)
+// store gives the user the originals of an accepted command, and reports whether there were any.
+func (m *mint) store() bool {
 	for _, held := range m.fresh.byToken {
-		f.u.originals.add(held)
-		f.out.OriginalsChanged = true
+		m.u.originals.add(held)
 	}
+	return len(m.fresh.byToken) > 0
 }
 
 func (u *User) issue(issued map[redaction.Kind]int) {

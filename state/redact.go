@@ -3,8 +3,12 @@ package state
 import (
 	"bytes"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/redaction"
@@ -22,37 +26,122 @@ func (r *Rules) mask(text string) string {
 }
 
 // redact replaces the entry's command with its redacted copy.
-func (f *fold) redact() *mint {
-	if f.redactor == nil || f.mode != live {
+func (d *decider) redact() {
+	if d.redactor == nil || d.recorded != nil {
+		return
+	}
+	c := &d.e.Command
+	d.written = c.ToolCalls
+	d.mint = &mint{Rules: d.Rules, u: d.u, episode: d.e.Episode, fromUser: c.Role == events.RoleUser, room: maxOriginalsBytes - d.u.originals.size}
+	if c.Role == events.RoleTool {
+		d.mint.room -= maxOriginalsBytes / 4 // a long result must leave room for what the user types
+	}
+	metadata := c.Metadata
+	redactCommand(d.mint, reflect.ValueOf(c).Elem())
+	d.e.RealMetadata = d.mint.realMetadata(c.Metadata, metadata)
+}
+
+// fieldRedactor redacts a value in place. It must not change what the value pointed to.
+type fieldRedactor func(*mint, reflect.Value)
+
+// redactCommand follows from the type, so that a new field is redacted unless its tag says otherwise.
+var redactCommand = redactorOf(reflect.TypeFor[events.Command](), "")
+
+// redactorOf returns nil for a type that needs no redaction, and panics for one that it cannot redact.
+func redactorOf(t reflect.Type, tag string) fieldRedactor {
+	switch {
+	case tag == "none" || t == reflect.TypeFor[time.Time]():
+		return nil
+	case t == reflect.TypeFor[events.Content]():
+		return whole((*mint).content)
+	case t == reflect.TypeFor[events.Profile]():
+		return whole((*mint).profile)
+	case t == reflect.TypeFor[jsontext.Value]() && tag == "unsigned":
+		return whole((*mint).providerData)
+	case t == reflect.TypeFor[jsontext.Value]():
+		return whole((*mint).json)
+	}
+	switch t.Kind() {
+	case reflect.Bool, reflect.Int, reflect.Float64:
+		return nil
+	case reflect.String:
+		if tag == "mask" {
+			return func(m *mint, v reflect.Value) { v.SetString(m.mask(v.String())) }
+		}
+		return func(m *mint, v reflect.Value) { v.SetString(m.text(v.String())) }
+	case reflect.Struct:
+		return structRedactor(t)
+	case reflect.Pointer, reflect.Slice:
+		if element := redactorOf(t.Elem(), tag); element != nil {
+			return copyingRedactor(t, element)
+		}
 		return nil
 	}
-	e, c := f.e, &f.e.Command
-	f.out.OriginalsChanged = f.u.dropUnissuedOriginals()
-	m := &mint{Rules: f.Rules, u: f.u, run: e.run, fromUser: c.Role == events.RoleUser, room: maxOriginalsBytes - f.u.originals.size}
-	if c.Role == events.RoleTool {
-		m.room -= maxOriginalsBytes / 4 // a long result must leave room for what the user types
-	}
-	c.Content = m.content(c.Content)
-	c.Name, c.Query, c.Text, c.Reason = f.mask(c.Name), f.mask(c.Query), f.mask(c.Text), f.mask(c.Reason)
-	c.Claims, c.RequestType = nil, f.mask(c.RequestType)
-	c.Instructions, c.Plan = m.optional(c.Instructions), m.optional(c.Plan)
-	if len(c.Profile) > 0 {
-		profile := make(events.Profile, len(c.Profile))
-		for _, key := range slices.Sorted(maps.Keys(c.Profile)) {
-			profile[f.mask(key)] = f.maskMember(key, c.Profile[key])
-		}
-		c.Profile = profile
-	}
-	if len(c.Metadata) > 0 {
-		c.Metadata, e.realMetadata = m.metadata(c.Metadata)
-	}
-	// A signature covers the exact text, so provider data is kept whole or not at all.
-	if len(c.ProviderData) > 0 && !bytes.Equal(f.redactor.JSON(c.ProviderData, maskValue), c.ProviderData) {
-		c.ProviderData = nil
-	}
-	c.ToolCalls, f.written = m.calls(c.ToolCalls)
-	return m
+	panic("state: a command has a field of the type " + t.String() + ", which redactorOf must learn to redact")
 }
+
+func whole[T any](redact func(*mint, T) T) fieldRedactor {
+	return func(m *mint, v reflect.Value) {
+		value := v.Addr().Interface().(*T)
+		*value = redact(m, *value)
+	}
+}
+
+func structRedactor(t reflect.Type) fieldRedactor {
+	var indexes []int
+	var redactors []fieldRedactor
+	for field := range t.Fields() {
+		if redact := redactorOf(field.Type, field.Tag.Get("redact")); redact != nil {
+			indexes, redactors = append(indexes, field.Index[0]), append(redactors, redact)
+		}
+	}
+	if len(indexes) == 0 {
+		return nil
+	}
+	return func(m *mint, v reflect.Value) {
+		for i, index := range indexes {
+			if field := v.Field(index); !field.IsZero() {
+				redactors[i](m, field)
+			}
+		}
+	}
+}
+
+// copyingRedactor redacts a copy of what a pointer or a slice refers to.
+func copyingRedactor(t reflect.Type, element fieldRedactor) fieldRedactor {
+	if t.Kind() == reflect.Pointer {
+		return func(m *mint, v reflect.Value) {
+			clone := reflect.New(t.Elem())
+			clone.Elem().Set(v.Elem())
+			element(m, clone.Elem())
+			v.Set(clone)
+		}
+	}
+	return func(m *mint, v reflect.Value) {
+		v.Set(reflect.AppendSlice(reflect.Zero(t), v))
+		for i := range v.Len() {
+			element(m, v.Index(i))
+		}
+	}
+}
+
+func (m *mint) profile(written events.Profile) events.Profile {
+	profile := make(events.Profile, len(written))
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		profile[m.mask(key)] = m.maskMember(key, written[key])
+	}
+	return profile
+}
+
+// providerData is kept whole or not at all, since a signature covers the exact text.
+func (m *mint) providerData(data jsontext.Value) jsontext.Value {
+	if !bytes.Equal(m.redactor.JSON(data, maskValue), data) {
+		return nil
+	}
+	return data
+}
+
+func (m *mint) json(value jsontext.Value) jsontext.Value { return m.redactor.JSON(value, m.replace) }
 
 // maskMember masks a value with its key as context, so that {"password": "tulip"} is caught.
 func (r *Rules) maskMember(key, value string) string {
@@ -63,31 +152,15 @@ func (r *Rules) maskMember(key, value string) string {
 	return r.mask(value)
 }
 
-// calls also returns, by call, the arguments that placeholders cannot restore.
-func (m *mint) calls(calls []events.ToolCall) (redacted []events.ToolCall, written map[int]string) {
-	redacted = slices.Clone(calls)
-	for i, call := range calls {
-		function := &redacted[i].Function
-		function.Name, function.Arguments = m.mask(function.Name), m.text(function.Arguments)
-		if !m.restores(function.Arguments, call.Function.Arguments) {
-			if written == nil {
-				written = map[int]string{}
-			}
-			written[i] = call.Function.Arguments
-		}
-	}
-	return redacted, written
-}
-
-// metadata also returns how to restore it, since a channel may need it exactly to deliver a reply.
-func (m *mint) metadata(written []byte) (redacted []byte, original string) {
-	switch redacted = m.redactor.JSON(written, m.replace); {
+// realMetadata says how to restore metadata, since a channel may need it exactly to deliver a reply.
+func (m *mint) realMetadata(redacted, written []byte) string {
+	switch {
 	case !m.holds() || bytes.Equal(redacted, written):
-		return redacted, ""
+		return ""
 	case m.restores(string(redacted), string(written)):
-		return redacted, byPlaceholders
+		return byPlaceholders
 	default:
-		return redacted, m.replace(verbatim, string(written))
+		return m.replace(verbatim, string(written))
 	}
 }
 
@@ -120,13 +193,6 @@ func (m *mint) content(content events.Content) events.Content {
 		}
 	}
 	return content
-}
-
-func (m *mint) optional(text *string) *string {
-	if text == nil {
-		return nil
-	}
-	return new(m.text(*text))
 }
 
 func (m *mint) text(s string) string {

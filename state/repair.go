@@ -4,9 +4,9 @@ package state
 // that the user does not have. It is for a store that lost or holds other pieces.
 func (u *User) MarkUnsaved(stored []string) {
 	u.pieces = stored
-	u.memory.Unsave()
-	for _, s := range u.vault.shelves {
-		s.saved = false
+	u.memory.MarkUnsaved()
+	for _, piece := range u.results.pieces {
+		piece.saved = false
 	}
 }
 

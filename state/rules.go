@@ -31,7 +31,8 @@ type Rules struct {
 
 	defaultChannel string
 	// Durations, in nanoseconds like every time in the state.
-	idle, toolTimeout, retention int64
+	idle, toolTimeout int64
+	retention         period
 }
 
 // NewRules compiles settings. It calls the embedder only if it is an
@@ -49,7 +50,7 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 		defaultChannel: s.Channels.Default(),
 		idle:           int64(conversation.IdleTimeout()),
 		toolTimeout:    int64(conversation.ToolTimeout()),
-		retention:      int64(s.Retention.Memory()),
+		retention:      period(s.Retention.Memory()),
 	}
 	if embedder != nil {
 		r.model = embedder.Model()
@@ -64,7 +65,7 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 		for i, p := range s.Privacy.Patterns {
 			patterns[i] = redaction.Pattern(p)
 		}
-		if r.redactor, err = redaction.New(patterns); err != nil {
+		if r.redactor, err = redaction.Compile(redaction.Options{Patterns: patterns}); err != nil {
 			return nil, fmt.Errorf("privacy.patterns: %w", err)
 		}
 	}
@@ -116,7 +117,9 @@ func embeddedText(c *events.Command) string {
 	return c.Query
 }
 
-func (r *Rules) persona(s *session) *persona.Persona { return r.catalog.Choose(s.Role, s.RequestType) }
+func (r *Rules) persona(s *session) *persona.Persona {
+	return r.catalog.Choose(s.Turn.Role, s.Turn.RequestType)
+}
 
 func timeOf(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds).UTC() }
 

@@ -1,68 +1,39 @@
 package state
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/turnfold/turnfold/policies/recall"
 )
 
-// formatVersion starts everything that this package stores.
-const formatVersion = 1
-
-// ErrLaterFormat means that a later release wrote the data, which is not damaged.
-var ErrLaterFormat = errors.New("the stored data needs an upgrade of Turnfold")
-
 // A piece's name is one of these letters and a number.
 const (
-	memoryPiece   = 'm'
-	shelfPiece    = 'r'
-	overflowPiece = 'h'
+	memoryLetter   = 'm'
+	resultsLetter  = 'r'
+	overflowLetter = 'h'
 )
 
-// maxPartBytes is the most of a record that the head or one overflow piece holds.
+// maxPartBytes is the most of a user's core that the root or one overflow piece holds.
 const maxPartBytes = 850_000
 
-// Text is checked when it arrives, and a cut in the wrong place must not make a user unreadable.
-var decoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
-
-func encode(value any) []byte {
-	buffer := bytes.NewBuffer([]byte{formatVersion})
-	if err := cbor.MarshalToBuffer(value, buffer); err != nil {
-		panic(fmt.Sprintf("state: a stored type cannot be encoded: %v", err))
-	}
-	return buffer.Bytes()
+// root is the part of a snapshot that is read first and always written.
+type root struct {
+	UserID string   `cbor:"1,keyasint"`
+	Seq    uint64   `cbor:"2,keyasint,omitempty"`
+	Pieces []string `cbor:"3,keyasint,omitempty"`
+	// Core is the start of the encoded core, which the overflow pieces continue.
+	Core []byte `cbor:"4,keyasint"`
 }
 
-func decode(stored []byte, into any) error {
-	if err := checkVersion(stored); err != nil {
-		return err
-	}
-	return decoder.Unmarshal(stored[1:], into)
-}
+func pieceName(letter rune, n int) string { return string(letter) + strconv.Itoa(n) }
 
-func checkVersion(stored []byte) error {
-	switch {
-	case len(stored) == 0:
-		return errors.New("the stored data is empty")
-	case stored[0] != formatVersion:
-		return fmt.Errorf("%w: it has format %d, and this release reads up to format %d", ErrLaterFormat, stored[0], formatVersion)
-	default:
-		return nil
-	}
-}
-
-func pieceName(kind rune, n int) string { return string(kind) + strconv.Itoa(n) }
-
-// Save returns the user's head, and the pieces that changed since the last
-// Save or Load. A nil piece is to be deleted. The head and each piece are under
-// 900 KB, and there are at most 500 pieces.
-func (u *User) Save() (head []byte, changed map[string][]byte) {
+// Save returns the root of the user's snapshot, and the pieces that changed since the
+// last Save or Load. The caller must store them together, and delete each piece that
+// is nil. The root and each piece are under 900 KB, and at most 500 pieces change.
+func (u *User) Save() (stored []byte, changed map[string][]byte) {
 	change := func(name string, value []byte) {
 		if changed == nil {
 			changed = map[string][]byte{}
@@ -70,25 +41,28 @@ func (u *User) Save() (head []byte, changed map[string][]byte) {
 		changed[name] = value
 	}
 	var names []string
-	record := encode(&u.record)
-	first := record[:min(len(record), maxPartBytes)]
-	for part := range slices.Chunk(record[len(first):], maxPartBytes) {
-		names = append(names, pieceName(overflowPiece, len(names)))
-		change(names[len(names)-1], part)
+	whole := encode(nil, userVersion, &u.core)
+	first := whole[:min(len(whole), maxPartBytes)]
+	for part := range slices.Chunk(whole[len(first):], maxPartBytes) {
+		name := pieceName(overflowLetter, len(names))
+		names = append(names, name)
+		change(name, part)
 	}
-	for _, s := range u.vault.shelves {
-		if names = append(names, pieceName(shelfPiece, s.Number)); !s.saved {
-			change(names[len(names)-1], encode(s))
-			s.saved = true
+	for _, piece := range u.results.pieces {
+		name := pieceName(resultsLetter, piece.Number)
+		names = append(names, name)
+		if !piece.saved {
+			change(name, encode(nil, resultsVersion, piece))
+			piece.saved = true
 		}
 	}
 	for n, piece := range u.memory.Changed() {
 		if piece != nil {
-			change(pieceName(memoryPiece, n), piece)
+			change(pieceName(memoryLetter, n), piece)
 		}
 	}
 	for _, n := range u.memory.Pieces() {
-		names = append(names, pieceName(memoryPiece, n))
+		names = append(names, pieceName(memoryLetter, n))
 	}
 	for _, name := range u.pieces {
 		if !slices.Contains(names, name) {
@@ -96,33 +70,20 @@ func (u *User) Save() (head []byte, changed map[string][]byte) {
 		}
 	}
 	u.pieces = names
-
-	c := codec{data: append(make([]byte, 0, len(first)+len(u.id)+8*len(names)+32), formatVersion)}
-	u.transcodeHead(&c, &first)
-	return c.data, changed
+	room := make([]byte, 0, len(first)+len(u.id)+8*len(names)+32)
+	return encode(room, rootVersion, root{UserID: u.id, Seq: u.seq, Pieces: names, Core: first}), changed
 }
 
-func (u *User) transcodeHead(c *codec, record *[]byte) {
-	text(c, &u.id)
-	number(c, &u.seq)
-	list(c, &u.pieces, text)
-	blob(c, record)
-}
-
-// Pieces names all the pieces that the last Save or Load left in the store.
+// Pieces names the pieces that [User.LoadPieces] needs, as of the last Save or Load.
 func (u *User) Pieces() []string { return u.pieces }
 
-// Load reads a head. If [User.Pieces] then names any, the user is not usable before [User.LoadPieces].
-func Load(head []byte) (*User, error) {
-	u := &User{}
-	err := checkVersion(head)
-	if err == nil {
-		c := codec{data: head[1:], reading: true}
-		u.transcodeHead(&c, &u.unread)
-		err = c.end()
-	}
-	if err == nil && !slices.Contains(u.pieces, pieceName(overflowPiece, 0)) {
-		err = u.readRecord()
+// Load reads a root. If [User.Pieces] then names any, the user is not usable before [User.LoadPieces].
+func Load(stored []byte) (*User, error) {
+	var r root
+	err := decode(stored, rootVersion, &r, decodeRoot1)
+	u := &User{id: r.UserID, seq: r.Seq, pieces: r.Pieces, unread: r.Core}
+	if err == nil && !slices.Contains(u.pieces, pieceName(overflowLetter, 0)) {
+		err = u.readCore()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("load user: %w", err)
@@ -130,16 +91,13 @@ func Load(head []byte) (*User, error) {
 	return u, nil
 }
 
-func (u *User) readRecord() error {
-	if u.unread == nil && u.Empty() {
-		return errDamaged
-	}
+func (u *User) readCore() error {
 	stored := u.unread
 	u.unread = nil
-	if err := decode(stored, &u.record); err != nil {
+	if err := decode(stored, userVersion, &u.core, decodeCore1); err != nil {
 		return err
 	}
-	if slices.Contains(u.Sessions, nil) || u.Seen.Oldest < 0 || u.Seen.Oldest >= rememberedIDs {
+	if slices.Contains(u.Sessions, nil) || !u.Seen.valid() {
 		return errDamaged
 	}
 	return nil
@@ -148,39 +106,54 @@ func (u *User) readRecord() error {
 // LoadPieces completes Load with the pieces that [User.Pieces] names.
 func (u *User) LoadPieces(pieces map[string][]byte) error {
 	memory := map[int][]byte{}
+	var results [][]byte
 	for _, name := range u.pieces {
-		if err := u.loadPiece(name, pieces[name], memory); err != nil {
-			return fmt.Errorf("load piece %s: %w", name, err)
+		switch piece := pieces[name]; {
+		case name == "" || piece == nil:
+			return fmt.Errorf("load piece %s: it is missing from the store", name)
+		case name[0] == overflowLetter:
+			u.unread = append(u.unread, piece...)
+		case name[0] == resultsLetter:
+			results = append(results, piece)
+		default:
+			n, err := strconv.Atoi(name[1:])
+			if err != nil {
+				return fmt.Errorf("load piece %s: %w", name, errDamaged)
+			}
+			memory[n] = piece
 		}
 	}
+	var err error
 	if u.unread != nil {
-		if err := u.readRecord(); err != nil {
-			return fmt.Errorf("load user: %w", err)
-		}
+		err = u.readCore()
 	}
-	if len(memory) > 0 {
-		store, err := recall.Load(memory)
-		if err != nil {
-			return fmt.Errorf("load memory: %w", err)
-		}
-		u.memory = *store
+	if err == nil {
+		err = errors.Join(u.loadResults(results), u.loadMemory(memory))
+	}
+	if err != nil {
+		return fmt.Errorf("load user: %w", err)
 	}
 	return nil
 }
 
-func (u *User) loadPiece(name string, piece []byte, memory map[int][]byte) error {
-	if name == "" || piece == nil {
-		return errors.New("it is missing from the store")
+func (u *User) loadResults(stored [][]byte) error {
+	for _, data := range stored {
+		piece := &resultsPiece{saved: true}
+		if err := decode(data, resultsVersion, piece, u.decodeResults1); err != nil {
+			return err
+		}
+		u.results.adopt(piece)
 	}
-	switch name[0] {
-	case overflowPiece:
-		u.unread = append(u.unread, piece...)
+	return nil
+}
+
+func (u *User) loadMemory(pieces map[int][]byte) error {
+	if len(pieces) == 0 {
 		return nil
-	case shelfPiece:
-		return u.vault.load(piece)
-	default:
-		n, err := strconv.Atoi(name[1:])
-		memory[n] = piece
-		return err
 	}
+	store, err := recall.Load(pieces)
+	if err == nil {
+		u.memory = *store
+	}
+	return err
 }

@@ -1,12 +1,6 @@
 package state
 
 import (
-	"encoding/binary"
-	"slices"
-
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/recall"
 	"github.com/turnfold/turnfold/policies/redaction"
 	"github.com/turnfold/turnfold/policies/topic"
@@ -16,24 +10,25 @@ import (
 type User struct {
 	id  string
 	seq uint64
-	record
+	core
 	memory    recall.Store
-	vault     vault
+	results   toolResults
 	originals originals
 
 	// pieces are the names that the last Save or Load left in the store.
 	pieces []string
-	// unread is the start of a record whose other parts LoadPieces will bring.
+	// unread is the start of a core whose other parts LoadPieces will bring.
 	unread []byte
 }
 
-// record is the part of a user that every Save writes.
-type record struct {
+// core is the part of a user that every Save writes.
+type core struct {
 	// Now is the latest time that the fold has acted at. It never goes back.
 	Now int64 `cbor:"1,keyasint,omitempty"`
 	// Active is the time of the last accepted command, and 0 if nothing is held.
-	Active   int64      `cbor:"2,keyasint,omitempty"`
-	Runs     uint64     `cbor:"3,keyasint,omitempty"`
+	Active int64 `cbor:"2,keyasint,omitempty"`
+	// Episodes counts the openings of all sessions.
+	Episodes uint64     `cbor:"3,keyasint,omitempty"`
 	Sessions []*session `cbor:"4,keyasint,omitempty"`
 	Seen     seen       `cbor:"5,keyasint"`
 	// Issued is the last placeholder number of each kind. No number is ever used twice.
@@ -41,8 +36,8 @@ type record struct {
 	Profile   map[string]string      `cbor:"7,keyasint,omitempty"`
 	Frequent  *topic.Frequent        `cbor:"8,keyasint,omitempty"`
 	Returning bool                   `cbor:"9,keyasint,omitempty"`
-	// Model and Tokenizer made the vectors and the counts that are held.
-	Model     string       `cbor:"10,keyasint,omitempty"`
+	// Embedder and Tokenizer made the vectors and the counts that are held.
+	Embedder  string       `cbor:"10,keyasint,omitempty"`
 	Tokenizer string       `cbor:"11,keyasint,omitempty"`
 	Forgotten []Forgetting `cbor:"12,keyasint,omitempty"`
 }
@@ -67,12 +62,12 @@ func (u *User) erased() bool { return u.Empty() && u.seq > 0 }
 // Size estimates the bytes of heap held.
 func (u *User) Size() int {
 	const fixed, frequent = 320, 2048
-	size := fixed + cap(u.Seen.Hashes) + u.memory.Size() + u.vault.size + 3*u.originals.size + profileSize(u.Profile)
+	size := fixed + cap(u.Seen.Hashes) + u.memory.Size() + u.results.size + 3*u.originals.size + profileSize(u.Profile)
 	if u.Frequent != nil {
 		size += frequent
 	}
 	for _, s := range u.Sessions {
-		size += s.Size + s.head.Size()
+		size += s.Size + s.preamble.Size()
 	}
 	return size
 }
@@ -94,58 +89,12 @@ func (u *User) session(id string) *session {
 	return nil
 }
 
-func (u *User) run(run uint64) *session {
+// episode returns the session whose latest episode has that number, or nil.
+func (u *User) episode(number uint64) *session {
 	for _, s := range u.Sessions {
-		if s.Run == run {
+		if s.Episode == number {
 			return s
 		}
 	}
 	return nil
-}
-
-const rememberedIDs = 1000
-
-// seen is a ring of the hashes of the latest command ids, eight bytes each.
-type seen struct {
-	_      struct{} `cbor:",toarray"`
-	Hashes []byte
-	Oldest int
-}
-
-func commandHash(id string, sender identity.Kind) uint64 {
-	return xxhash.Sum64String(id) + uint64(sender)
-}
-
-func (s *seen) has(hash uint64) bool {
-	for rest := s.Hashes; len(rest) >= 8; rest = rest[8:] {
-		if binary.LittleEndian.Uint64(rest) == hash {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *seen) add(hash uint64) {
-	if len(s.Hashes) < 8*rememberedIDs {
-		s.Hashes = binary.LittleEndian.AppendUint64(s.Hashes, hash)
-		return
-	}
-	binary.LittleEndian.PutUint64(s.Hashes[8*s.Oldest:], hash)
-	s.Oldest = (s.Oldest + 1) % rememberedIDs
-}
-
-// Handled returns hashes of the ids of the user's last commands, oldest first and ending
-// with an erasure's. They outlive it, so that a channel's retry cannot bring a turn back.
-func (u *User) Handled(erasure *Entry) []byte {
-	last := seen{Hashes: slices.Clone(u.Seen.Hashes), Oldest: u.Seen.Oldest}
-	if hash := commandHash(erasure.Command.ID, erasure.Sender.Kind); !last.has(hash) {
-		last.add(hash)
-	}
-	return slices.Concat(last.Hashes[8*last.Oldest:], last.Hashes[:8*last.Oldest])
-}
-
-// Ignoring makes a new user take the commands of [User.Handled] for repeats.
-func (u *User) Ignoring(handled []byte) *User {
-	u.Seen = seen{Hashes: slices.Clone(handled)}
-	return u
 }

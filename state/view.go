@@ -25,7 +25,7 @@ type View struct {
 	Memories    []events.Memory         `json:"memories"`
 }
 
-// SessionView is one session. A closed one has only what its next run inherits.
+// SessionView is one session. A closed one has only what its next episode inherits.
 type SessionView struct {
 	SessionID  string    `json:"sessionId"`
 	Open       bool      `json:"open"`
@@ -111,16 +111,16 @@ func (r *Rules) describeSession(u *User, s session) SessionView {
 	}
 	editor := r.edit(u.id, &s)
 	view := SessionView{
-		SessionID: s.ID, Open: s.Open, State: events.StateBot, TurnID: s.TurnID, LastActive: timeOf(s.Active),
-		Role: s.Role, Locale: s.Locale, Persona: r.persona(&s).Name, Channel: s.Channel, Metadata: s.Metadata,
-		UserTurns: s.Turns, Topic: s.Topic, Awaiting: s.Awaiting,
+		SessionID: s.ID, Open: s.isOpen(), State: events.StateBot, TurnID: s.Turn.ID, LastActive: timeOf(s.Active),
+		Role: s.Turn.Role, Locale: s.Turn.Locale, Persona: r.persona(&s).Name, Channel: s.Turn.Channel, Metadata: s.Turn.Metadata,
+		UserTurns: s.Turns, Topic: s.Topics.Current, Awaiting: s.Windows.Awaiting,
 		Instructions: s.Instructions, Plan: s.Plan, Summary: editor.SummaryText(),
 		Offloaded: map[string]string{}, Originals: map[string]string{},
 	}
-	if !s.Open {
+	if !s.isOpen() {
 		return view
 	}
-	view.Deadline, view.Tokens = timeOf(r.due(&s)), editor.Tokens()
+	view.Deadline, view.Tokens = timeOf(r.nextDeadline(&s).At), editor.Tokens()
 	for _, c := range s.Calls {
 		if c.State == callOpen {
 			view.OpenCalls = append(view.OpenCalls, c.Tool)
@@ -130,15 +130,15 @@ func (r *Rules) describeSession(u *User, s session) SessionView {
 		view.Turns = appendTurns(view.Turns, parked.Messages, true)
 	}
 	view.Turns = appendTurns(view.Turns, s.History.Messages, false)
-	for _, shelf := range u.vault.shelves {
-		for _, body := range shelf.Bodies {
-			if shelf.Run == s.Run {
+	for _, piece := range u.results.pieces {
+		for _, body := range piece.Bodies {
+			if piece.SessionID == s.ID {
 				view.Offloaded[body.ID] = body.Text
 			}
 		}
 	}
 	for token, held := range u.originals.byToken {
-		if held.Run == s.Run {
+		if held.Episode == s.Episode {
 			view.Originals[token] = held.Value
 		}
 	}

@@ -114,7 +114,7 @@ func validate(t *testing.T, name, document string) error {
 
 func TestCommandSchemaAgreesWithTheDecoder(t *testing.T) {
 	for _, fields := range []string{
-		`"type":"turn","role":"user","content":[{"type":"image_url","image_url":{"url":"u"}}],"profile":{"terse":true}`,
+		`"type":"turn","role":"user","content":[{"type":"image_url","image_url":{"url":"https://a.example/u"}}],"profile":{"terse":true}`,
 		`"type":"turn","role":"assistant","content":null,"refusal":null,"tool_calls":[{"id":"c","function":{"name":"f","arguments":"{}"}}]`,
 		`"type":"turn","role":"tool","tool_call_id":"c"`, `"type":"task","plan":"p"`, `"type":"erase"`, `"type":"recall","query":"q"`,
 		`"type":"turn","role":"system","content":"a"`, `"type":"turn","role":"user"`, `"type":"turn","role":"tool"`, `"type":"task"`,

@@ -67,7 +67,7 @@ func (d *decoder) checkListedNames(key string, names []string) {
 
 func (d *decoder) checkPatterns(patterns []Pattern) {
 	for i, p := range patterns {
-		if _, err := redaction.New([]redaction.Pattern{{Name: p.Name, Regex: p.Regex}}); err != nil {
+		if _, err := redaction.Compile(redaction.Options{Patterns: []redaction.Pattern{redaction.Pattern(p)}}); err != nil {
 			d.fail(indexed("privacy.patterns", i), "%v", err)
 		}
 	}

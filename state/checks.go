@@ -33,19 +33,26 @@ var (
 		"tool_call_id names no authorized call of an open session; send the callId and sessionId of the tool-authorized event, or drop the result if the session was reset or closed")
 )
 
-// checkTimely rejects an answer to something that no longer waits for one.
-func (f *fold) checkTimely(s *session) *events.Rejection {
-	switch c := &f.e.Command; {
-	case c.Type == events.CommandSummary:
-		if s == nil || !s.History.Summary.Awaits(c.ReplyTo) {
-			return errSummarySuperseded
-		}
-	case c.Role == events.RoleTool:
-		return checkResult(s, c.ToolCallID)
-	case c.Type == events.CommandFail && s != nil && s.Awaiting != c.ReplyTo && s.History.Summary.AwaitsEvent(c.ReplyTo):
-	case c.ReplyTo != "":
-		return checkAnswer(s, c.ReplyTo)
-	case c.Role == events.RoleAssistant && f.u.erased() && f.mode == live:
+func (d *decider) checkSummary(s *session) *events.Rejection {
+	if s == nil || !s.History.Summary.Awaits(d.e.Command.ReplyTo) {
+		return errSummarySuperseded
+	}
+	return nil
+}
+
+func (d *decider) checkFail(s *session) *events.Rejection {
+	replyTo := d.e.Command.ReplyTo
+	if s != nil && s.History.Summary.AwaitsEvent(replyTo) {
+		return nil
+	}
+	return checkAnswer(s, replyTo)
+}
+
+func (d *decider) checkAssistantTurn(s *session) *events.Rejection {
+	switch replyTo := d.e.Command.ReplyTo; {
+	case replyTo != "":
+		return checkAnswer(s, replyTo)
+	case d.u.erased() && d.recorded == nil:
 		return errErased
 	}
 	return nil
@@ -55,17 +62,17 @@ func checkAnswer(s *session, replyTo string) *events.Rejection {
 	switch {
 	case !s.isOpen():
 		return errSuperseded
-	case s.Awaiting == replyTo:
+	case s.Windows.Awaiting == replyTo:
 		return nil
-	case slices.Contains(s.Answered, xxhash.Sum64String(replyTo)):
+	case slices.Contains(s.Windows.Answered, xxhash.Sum64String(replyTo)):
 		return errAnswered
 	default:
 		return errSuperseded
 	}
 }
 
-func checkResult(s *session, id string) *events.Rejection {
-	switch found := s.findCall(id); {
+func (d *decider) checkToolTurn(s *session) *events.Rejection {
+	switch found := s.findCall(d.e.Command.ToolCallID); {
 	case found == nil || found.State == callRefused:
 		return errUnknownCall
 	case found.State == callAnswered:
@@ -76,16 +83,17 @@ func checkResult(s *session, id string) *events.Rejection {
 }
 
 // checkTask rejects a task that could not stand uncut in a window.
-func (f *fold) checkTask(s *session) *events.Rejection {
-	c := &f.e.Command
+func (d *decider) checkTask(s *session) *events.Rejection {
+	c := &d.e.Command
 	if c.Type != events.CommandTask {
 		return nil
 	}
 	var next session
-	frame := f.roomiest
+	frame := d.roomiest
 	if s != nil {
-		if next.Instructions, next.Plan = s.Instructions, s.Plan; s.TurnID != "" {
-			frame = f.frames[f.persona(s)]
+		next.Instructions, next.Plan = s.Instructions, s.Plan
+		if s.Turn.ID != "" {
+			frame = d.frames[d.persona(s)]
 		}
 	}
 	next.setTask(c)
@@ -99,10 +107,10 @@ func (f *fold) checkTask(s *session) *events.Rejection {
 }
 
 // checkSize rejects a redacted command whose entry or events would not fit in a message of the broker.
-func (f *fold) checkSize(s *session) *events.Rejection {
-	c := &f.e.Command
+func (d *decider) checkSize(s *session) *events.Rejection {
+	c := &d.e.Command
 	size := c.Content.Size() + 16*len(c.Content.Parts) + len(c.Metadata) + len(c.ProviderData) + len(c.Query) + len(c.Text) +
-		profileSize(c.Profile) + profileSize(f.u.Profile) + len(f.e.vector)
+		profileSize(c.Profile) + profileSize(d.u.Profile) + len(d.e.Vector)
 	for _, call := range c.ToolCalls {
 		// The entry holds the arguments again as they were granted.
 		size += len(call.ID) + 2*len(call.Function.Name) + 2*len(call.Function.Arguments) + 3*events.MaxIDBytes
@@ -110,8 +118,8 @@ func (f *fold) checkSize(s *session) *events.Rejection {
 	if c.Role == events.RoleAssistant && size > maxReplyBytes/6 {
 		size = max(size, quotedSize(c.Content.String()))
 	}
-	if f.e.opens && s != nil {
-		size += len(s.Instructions) + len(s.Plan) + len(s.Metadata) + s.History.Summary.Size()
+	if d.e.Opens && s != nil {
+		size += len(s.Instructions) + len(s.Plan) + len(s.Turn.Metadata) + s.History.Summary.Size()
 	}
 	if limit := maxEntryBytes - decisionBytes; size > limit || len(c.Metadata) > 3*events.MaxMetadataBytes {
 		return events.Reject(events.CodeTooLarge, "with placeholders and what its session holds, the command takes %d bytes and the limit is %d; shorten it", size, limit)
