@@ -157,7 +157,6 @@ var lookAlikeCases = []string{
 	"I called yesterday about 88213345", "hp samsung 2500000 ada?", "lat -6.175392 106.827153", "it's 3.10.4.2",
 	"password saya ketinggalan", "I need a password reset for iPhone15",
 	"call me on 20240515", "see 0-14-211218-6",
-	"no rekening BCA 0123456789",
 	"harga Rp 1.250.000, Rp1.250.100.200, $4155550123 or 1,250,000.50",
 	"hp ini 2.500.000, yg itu 15000000 rupiah",
 	"hp budget 1.500.000 - 2.000.000",

@@ -39,10 +39,13 @@ func (s *scanner) contextBefore(start int) context {
 		}
 		x.near |= key.near
 	}
+	if x.nearest == 0 {
+		x.nearest = s.asked.numberCues()
+	}
 	if x.label == 0 {
 		before := strings.TrimRight(s.text[max(0, start-maxContextBytes):start], " :=")
 		previous := cueBefore(before, len(before))
-		x.isUnexplained = x.nearest == 0 && s.key == "" && previous&(accountCue|numberWord) == 0
+		x.isUnexplained = x.nearest == 0 && s.key == "" && !s.isJSONNumber && previous&(accountCue|numberWord) == 0
 		if previous&accountCue != 0 {
 			x.nearest = referenceCue // "I called about 88213345"
 		}
@@ -78,6 +81,9 @@ func readBack(text string, end int) (x context, reachedStart bool) {
 		if numberLen >= minPhoneDigits {
 			direct, sameValue = false, false
 		}
+		if c&accountWord != 0 && direct && passed&accountCue == 0 && cueBefore(text, start)&(keepCues|accountCue) == 0 {
+			c |= bankCue // "account no.", but not "account id" or "virtual account"
+		}
 		passed |= c
 		switch {
 		case c&lineCue != 0 && words == 0 && direct && (len(word) > 1 || at(text, end) == ':'):
@@ -106,7 +112,7 @@ func isOwnNumber(c, passed cue, before string) bool {
 	if c&(possessive|numberWord) == 0 || passed&possessive == 0 || passed&numberWord == 0 {
 		return false
 	}
-	return cueBefore(before, len(before))&(personalCues|keepCues) == 0
+	return cueBefore(before, len(before))&(personalCues|keepCues|accountWord) == 0
 }
 
 // cueBefore returns the cue of the word just before end.

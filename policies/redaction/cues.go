@@ -3,7 +3,7 @@ package redaction
 import "strings"
 
 // cue is the set of things that a word tells about a value near it.
-type cue uint32
+type cue uint64
 
 const (
 	phoneCue cue = 1 << iota
@@ -16,11 +16,23 @@ const (
 	ssnCue
 	ipCue
 	emailCue
+	// bankCue is a word for a bank account, and bankName the name of a bank.
+	bankCue
+	bankName
+	// accountWord means a bank account only right before a number.
+	accountWord
+	birthCue
+	// birthdayCue is as often about a party as about a date of birth.
+	birthdayCue
+	passportCue
+	// addressWord is a word of addressWords that may set off the search for an address.
+	addressWord
 
 	// referenceCue announces a number that is not personal, such as an order's.
 	referenceCue
 	moneyCue
 	versionCue
+	mathCue
 	// unit follows a quantity.
 	unit
 
@@ -55,10 +67,10 @@ const (
 	dotWord
 	mailProvider
 
-	personalCues = phoneCue | cardCue | ibanCue | nikCue | npwpCue | ssnCue | ipCue
-	keepCues     = referenceCue | moneyCue | versionCue
+	personalCues = phoneCue | cardCue | ibanCue | nikCue | npwpCue | ssnCue | ipCue | bankCue | bankName | passportCue
+	keepCues     = referenceCue | moneyCue | versionCue | mathCue
 	secretCues   = passwordCue | passCue | pinCue | keyCue | codeWord
-	triggers     = secretCues | digitWord | atWord
+	triggers     = secretCues | digitWord | atWord | birthCue | birthdayCue | passportCue | addressWord
 )
 
 var cueWords = []struct {
@@ -78,11 +90,20 @@ var cueWords = []struct {
 	{ssnCue, `ssn ssns social itin`},
 	{ipCue, `ip ips ipv server host gateway router dns ping ssh proxy vpn address addr`},
 	{emailCue, `email emails mail imel surel`},
+	{bankCue, `rekening rek norek norekening rekeningmu acct checking savings tabungan giro`},
+	{bankName, `bank bca bni bri mandiri bsi btn btpn cimb niaga permata danamon panin maybank ocbc uob dbs hsbc muamalat bjb jago
+		jenius seabank citibank barclays natwest lloyds monzo`},
+	{accountWord, `account acc accountnumber`},
+	{birthCue, `born birth birthdate dateofbirth dob lahir kelahiran dilahirkan tgllahir ttl`},
+	{birthdayCue, `birthday bday ultah ulang`},
+	{passportCue, `passport passports paspor pasport passpor`},
+	{mathCue, `sqrt factor factors factorize prime divide divided multiply multiplied modulo sum average median calculate compute
+		convert binary hex integer int const seed hitung dibagi dikali ditambah dikurangi akar faktor prima bilangan`},
 	{referenceCue, `order orders ord orderan pesanan invoice inv faktur tagihan nota receipt kwitansi tracking track resi awb waybill
 		shipment parcel package paket pengiriman jne jnt sicepat anteraja fedex ups usps dhl
 		ticket tiket case booking reservation reservasi confirmation pnr flight reference ref referensi
 		transaction transaksi trx txn po sku isbn ean upc barcode serial seri sn imei part model item product produk
-		voucher coupon kupon promo rekening rek norek va virtual routing meter meteran idpel policy polis
+		voucher coupon kupon promo va virtual routing meter meteran idpel policy polis
 		timestamp epoch zip postcode pos hash commit checksum sha signature encrypted`},
 	{moneyCue, `rp idr usd eur sgd myr gbp price harga seharga total subtotal amount nominal saldo balance cost biaya ongkir
 		senilai sebesar gaji salary budget omzet limit`},
@@ -90,7 +111,7 @@ var cueWords = []struct {
 		app aplikasi apk driver chrome android ios windows sdk section bab pasal`},
 	{unit, `rupiah rb ribu jt juta perak dollars dollar euros euro usd idr eur kg km gb mb kb bytes ms pcs unit units poin points
 		views users orang people times kali
-		am pm minutes hours days menit jam hari`},
+		am pm minutes hours days menit jam hari tahun bulan years months weeks`},
 
 	{passwordCue, `password passwords pasword passwrd passw passwd paswd pswd psw pwd pw sandi katasandi passphrase passcode paswot`},
 	{passCue, `pass`},
@@ -137,21 +158,25 @@ var spelledDigits = map[string]string{
 
 const maxCueLen = 16
 
-// cues holds every word, and triggerLengths has a bit for the length of each
-// trigger under its first two letters, which spares most words the look-up.
-var cues, triggerLengths = func() (map[string]cue, *[1024]uint32) {
-	table, lengths := map[string]cue{}, new([1024]uint32)
+// cues holds every word. triggerFilter spares most words of a text the look-up.
+var cues, triggerFilter = func() (map[string]cue, *wordFilter) {
+	table, filter := map[string]cue{}, new(wordFilter)
 	add := func(word string, c cue) {
 		table[word] |= c
 		if c&triggers != 0 {
-			lengths[letterPair(word)] |= 1 << len(word)
+			filter.add(word)
+		}
+	}
+	for word, role := range addressRoles {
+		if role&addressTriggers != 0 {
+			add(word, addressWord)
 		}
 	}
 	for _, group := range cueWords {
 		for word := range strings.FieldsSeq(group.words) {
 			add(word, group.cue)
 			// Indonesian attaches "its" and "my" to a noun: passwordnya, nomorku.
-			if group.cue&(personalCues|keepCues|secretCues|emailCue|numberWord|accountCue) != 0 && len(word) > 1 {
+			if group.cue&(personalCues|keepCues|secretCues|emailCue|numberWord|accountCue|birthCue|birthdayCue) != 0 && len(word) > 1 {
 				inflected := group.cue
 				if inflected == numberWord {
 					inflected |= filler
@@ -164,25 +189,10 @@ var cues, triggerLengths = func() (map[string]cue, *[1024]uint32) {
 	for word := range spelledDigits {
 		add(word, digitWord)
 	}
-	return table, lengths
+	return table, filter
 }()
 
-func letterPair(word string) int { return int(word[0]&31)<<5 | int(word[1]&31) }
+func mayTrigger(word string) bool { return triggerFilter.mayHave(word) }
 
-func mayTrigger(word string) bool {
-	return len(word) > 1 && triggerLengths[letterPair(word)]>>len(word)&1 != 0
-}
-
-func cueOf(word string) cue { return lookUp(cues, word) }
-
-// lookUp finds a word of ASCII letters in any case.
-func lookUp[V any](table map[string]V, word string) (value V) {
-	var lower [maxCueLen]byte
-	if len(word) > len(lower) {
-		return value
-	}
-	for i := range len(word) {
-		lower[i] = word[i] | 0x20
-	}
-	return table[string(lower[:len(word)])]
-}
+// cueOf leaves out addressWord, which says nothing about any other kind of value.
+func cueOf(word string) cue { return lookUp(cues, word) &^ addressWord }

@@ -51,6 +51,9 @@ func (s *scanner) email(signStart, signEnd int, sign atSign) int {
 	if start == signStart {
 		return 0
 	}
+	if isRemote(text, start, d.end) || text[signStart] == ' ' && !d.isProvider && !d.isSpelled && !hasCommonTLD(text[:d.end]) {
+		return 0
+	}
 	if sign == looseAt {
 		name := text[start:signStart]
 		if cueOf(name)&(ordinary|filler|emailCue) != 0 || at(text, d.end) == '@' {

@@ -10,6 +10,8 @@ func judgeIdentity(c candidate, x context) (kind Kind, sure bool) {
 		return NPWP, true
 	case !c.separatedBy(" -") && (!c.separatedBy(".") || c.isDecimal()) && x.label&(nikCue|npwpCue) == 0:
 		return "", false
+	case x.label&bankCue != 0 && x.near&cardCue == 0 && isBankAccount(c, x):
+		return BankAccount, true
 	case x.calls(npwpCue) && c.between(15, 16):
 		return NPWP, true
 	case x.calls(nikCue) && c.between(15, 17):

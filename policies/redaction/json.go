@@ -19,11 +19,12 @@ var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.Al
 // When nothing is found, the result is raw itself.
 func (r *Redactor) JSON(raw []byte, replace func(kind Kind, value string) string) []byte {
 	before := string(raw)
+	p := pass{Redactor: r}
 	var after string
 	if jsontext.Value(raw).IsValid(lenient...) {
-		after = r.json(before, "", 1, replace)
+		after = p.json(before, "", 1, replace)
 	} else {
-		after = r.text(before, "", maxJSONDepth, replace)
+		after = p.text(before, place{depth: maxJSONDepth}, replace)
 	}
 	if after == before {
 		return raw
@@ -40,11 +41,9 @@ func isJSONContainer(s string) bool {
 // jsonWalk rewrites one valid JSON text. It steps over the tokens itself, as
 // it must leave spacing and escapes untouched and allocate nothing for them.
 type jsonWalk struct {
-	redactor *Redactor
-	source   string
-	depth    int
-	out      []byte
-	copied   int
+	source string
+	out    []byte
+	copied int
 	// renamed counts the uses of each redacted key in each object, since two
 	// keys that become [EMAIL] would make the object invalid to most parsers.
 	renamed map[objectKey]int
@@ -61,8 +60,8 @@ type container struct {
 	key   string
 }
 
-func (r *Redactor) json(source, key string, depth int, replace func(Kind, string) string) string {
-	w := jsonWalk{redactor: r, source: source, depth: depth}
+func (p *pass) json(source, key string, depth int, replace func(Kind, string) string) string {
+	w := jsonWalk{source: source}
 	var room [8]container
 	open := room[:0]
 	for i := 0; i < len(source); {
@@ -77,20 +76,21 @@ func (r *Redactor) json(source, key string, depth int, replace func(Kind, string
 			text, end = unquoteAt(source, i)
 			if isKeyEnd(source, end) {
 				parent := open[len(open)-1]
-				w.key(i, end, text, parent.start, replace)
+				w.rewriteKey(i, end, text, p.text(text, place{depth: depth, isKey: true}, replace), parent.start)
 				// In "phone": {"number": …} the outer key is the label.
-				if key = text; cueOf(text)&(numberWord) != 0 || text == "value" {
+				key = text
+				if cueOf(text)&numberWord != 0 || text == "value" {
 					key = parent.key
 				}
 			} else {
-				w.value(i, end, text, key, replace)
+				w.rewriteValue(i, end, text, p.value(text, place{key: key, outerKey: outerKey(open), depth: depth}, replace))
 			}
 		case isDigit(b) || b == '-':
 			for isDigit(at(source, end)) || isOneOf(at(source, end), ".eE+-") {
 				end++
 			}
 			if digitsEnd, _ := skip(source, i, digits); digitsEnd == end {
-				w.value(i, end, source[i:end], key, replace)
+				w.rewriteValue(i, end, source[i:end], p.value(source[i:end], place{key: key, depth: depth, isNumber: true}, replace))
 			}
 		}
 		i = end
@@ -126,8 +126,14 @@ func isKeyEnd(source string, i int) bool {
 	return at(source, i) == ':'
 }
 
-func (w *jsonWalk) key(start, end int, name string, object int, replace func(Kind, string) string) {
-	redacted := w.redactor.text(name, "", w.depth, replace)
+func outerKey(open []container) string {
+	if len(open) == 0 {
+		return ""
+	}
+	return open[len(open)-1].key
+}
+
+func (w *jsonWalk) rewriteKey(start, end int, name, redacted string, object int) {
 	if redacted == name {
 		return
 	}
@@ -141,13 +147,16 @@ func (w *jsonWalk) key(start, end int, name string, object int, replace func(Kin
 	w.rewrite(start, end, redacted)
 }
 
-func (w *jsonWalk) value(start, end int, text, key string, replace func(Kind, string) string) {
-	var redacted string
-	if kind := secretUnderKey(key, text); kind != "" && !w.redactor.keep.has(kind, text) {
-		redacted = replace(kind, text)
-	} else {
-		redacted = w.redactor.text(text, key, w.depth, replace)
+// value redacts a string or a number of a JSON text.
+func (p *pass) value(text string, at place, replace func(Kind, string) string) string {
+	kind := secretUnderKey(at.key, text)
+	if kind == "" || p.keep.hasKind(kind) || p.keep.hasValue(text, span{0, len(text), kind}) {
+		return p.text(text, at, replace)
 	}
+	return replace(kind, text)
+}
+
+func (w *jsonWalk) rewriteValue(start, end int, text, redacted string) {
 	if redacted != text {
 		w.rewrite(start, end, redacted)
 	}

@@ -88,3 +88,8 @@ func (s *scanner) urlPassword(start int) int {
 	}
 	return start + atSign + 1
 }
+
+func isIPAddress(value string) bool {
+	_, err := netip.ParseAddr(value)
+	return err == nil
+}

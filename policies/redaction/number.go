@@ -29,6 +29,9 @@ func (s *scanner) number(i int) int {
 		return run.groups[groups-1].end
 	}
 	x, isCode := s.contextOfNumber(run.start)
+	if x.nearest&personalCues == 0 && whole.isSeries() {
+		return whole.end()
+	}
 	// A space, a bracket or a slash may end one value and start another, so
 	// each such place is tried as the end, from the last to the first.
 	firstPart, weak := run.count, span{}
@@ -142,9 +145,13 @@ func (s *scanner) judge(c candidate, x context) (kind Kind, sure bool) {
 		return "", false // the last group is an hour
 	}
 	switch {
+	case x.nearest&personalCues == 0 && s.isOperand(c):
+		return "", false
 	case after&unit != 0 && !c.hasPrefix("0") && len(c.groups) == 1 && x.label&personalCues == 0:
 		return "", false
-	case after&keepCues != 0:
+	case x.label == 0 && (after&(bankCue|bankName) != 0 || namesHolder(s.text[end:])):
+		x.nearest |= bankName
+	case after&keepCues != 0, x.isUnexplained && s.isListed(c):
 		x.isUnexplained = false
 	case after&(phoneCue|lineCue) != 0 && x.label == 0 && (x.nearest == 0 || len(c.groups) > 1):
 		x.nearest = phoneCue
@@ -152,6 +159,9 @@ func (s *scanner) judge(c candidate, x context) (kind Kind, sure bool) {
 	if !c.plus && !c.bracket {
 		if kind, sure = judgeIdentity(c, x); kind != "" {
 			return kind, sure
+		}
+		if isBankAccount(c, x) {
+			return BankAccount, true
 		}
 	}
 	return judgePhone(c, x)

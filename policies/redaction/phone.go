@@ -32,7 +32,7 @@ func judgePhone(c candidate, x context) (kind Kind, sure bool) {
 		return Phone, false
 	case c.hasPrefix("0") && c.digits[1] != '0' && c.between(10, 11) && !x.calls(keepCues) && !c.isISBN():
 		return Phone, false
-	case x.isUnexplained && x.nearest == 0 && c.count == len(c.groups) && (c.isNorthAmerican() || c.grouped(2, 4, 4) || c.grouped(2, 5, 4) || c.grouped(3, 4, 4)):
+	case x.isUnexplained && x.nearest == 0 && c.count == len(c.groups) && (c.isNorthAmerican() && !c.isNearPowerOfTwo() || c.grouped(2, 4, 4) || c.grouped(2, 5, 4) || c.grouped(3, 4, 4)):
 		return Phone, false
 	}
 	return "", false

@@ -1,10 +1,12 @@
 // Package redaction finds personal data and secrets in text and in JSON: email
 // addresses, phone numbers, payment cards, IBANs, NIK, NPWP, SSNs, IP
-// addresses, passwords, API keys and whatever patterns the operator adds.
+// addresses, passwords, API keys, street addresses, bank accounts, dates of
+// birth, passports and whatever patterns the operator adds.
 //
 // A value is judged by its shape and by the Indonesian and English words
 // around it, or by its JSON key, so that an order number, a price or a version
-// of the same shape survives. Names and street addresses are not detected.
+// of the same shape survives. People's names are found only on request, by a
+// small model.
 //
 // The package only finds values. The caller decides what replaces each one,
 // usually Placeholder or Mask.
@@ -56,7 +58,7 @@ func New(patterns []Pattern) (*Redactor, error) { return Compile(Options{Pattern
 func Compile(options Options) (*Redactor, error) {
 	r := &Redactor{kinds: slices.Clone(builtinKinds), names: options.Names}
 	for _, p := range options.Patterns {
-		kind := Kind(strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToUpper(p.Name)))
+		kind := kindNamed(p.Name)
 		if mask := Mask(kind); len(kind) > maxKindLen || tokenLen(mask) != len(mask) || PlaceholderLen(mask) > 0 {
 			return nil, fmt.Errorf("pattern name %q: use up to %d letters, digits, - and _, starting with a letter and not ending in a separate number", p.Name, maxKindLen)
 		}
@@ -72,8 +74,12 @@ func Compile(options Options) (*Redactor, error) {
 			r.kinds = append(r.kinds, kind)
 		}
 	}
-	r.keep = newKeepList(options.Keep, r.kinds)
+	r.keep = r.newKeepList(options.Keep)
 	return r, nil
+}
+
+func kindNamed(name string) Kind {
+	return Kind(strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToUpper(name)))
 }
 
 // Knows reports whether kind is built in or one of the operator's, which tells
@@ -104,17 +110,36 @@ func (r *Redactor) Text(s string, replace func(kind Kind, value string) string) 
 // TextIn is Text for a message of a conversation. Where prose has a part of a
 // name that is already known, replace is given the whole name, so that a person
 // keeps one placeholder. Values in JSON are always given as they are written.
-func (r *Redactor) TextIn(_ Context, s string, replace func(kind Kind, value string) string) string {
-	return r.text(s, "", 0, replace)
+func (r *Redactor) TextIn(c Context, s string, replace func(kind Kind, value string) string) string {
+	p := pass{Redactor: r, people: people{given: c.Names}}
+	at := place{}
+	if len(s) <= maxAnswerBytes {
+		at.asked = requestOf(c.Question)
+	}
+	return p.text(s, at, replace)
 }
 
-// text redacts s, which is the value of the JSON key if there is one, and lies
-// inside depth JSON strings.
-func (r *Redactor) text(s, key string, depth int, replace func(Kind, string) string) string {
-	if depth < maxJSONDepth && isJSONContainer(s) {
-		return r.json(s, key, depth+1, replace)
+// pass is one call of Text, TextIn or JSON.
+type pass struct {
+	*Redactor
+	people people
+}
+
+// place is where a text stands.
+type place struct {
+	// key is the JSON key whose value the text is, and outerKey that of the object around it.
+	key, outerKey string
+	// depth counts the layers of JSON around the text.
+	depth           int
+	isKey, isNumber bool
+	asked           request
+}
+
+func (p *pass) text(s string, at place, replace func(Kind, string) string) string {
+	if at.depth < maxJSONDepth && isJSONContainer(s) {
+		return p.json(s, at.key, at.depth+1, replace)
 	}
-	spans := r.find(s, key)
+	spans := p.find(s, at)
 	if len(spans) == 0 {
 		return s
 	}
@@ -122,8 +147,12 @@ func (r *Redactor) text(s, key string, depth int, replace func(Kind, string) str
 	out.Grow(len(s))
 	copied := 0
 	for _, found := range spans {
+		value := s[found.start:found.end]
+		if found.kind == Name {
+			value = p.people.meet(value, at.depth == 0 && !isCalledPart(s, found))
+		}
 		out.WriteString(s[copied:found.start])
-		out.WriteString(replace(found.kind, s[found.start:found.end]))
+		out.WriteString(replace(found.kind, value))
 		copied = found.end
 	}
 	out.WriteString(s[copied:])
@@ -136,17 +165,27 @@ type span struct {
 	kind       Kind
 }
 
-// find returns the values in text, in order and apart from each other.
-func (r *Redactor) find(text, key string) []span {
-	s := scanner{text: text, key: key}
+// find returns the values to replace in text, in order and apart from each other.
+func (p *pass) find(text string, at place) []span {
+	s := scanner{text: text, key: at.key, isJSONNumber: at.isNumber, asked: at.asked}
 	// The operator's patterns go first, so that their kind wins a tie.
-	for _, p := range r.patterns {
-		for _, match := range p.regex.FindAllStringSubmatchIndex(text, -1) {
-			s.addOutsideTokens(match[2*p.group], match[2*p.group+1], p.kind)
+	for _, pattern := range p.patterns {
+		for _, match := range pattern.regex.FindAllStringSubmatchIndex(text, -1) {
+			s.addOutsideTokens(match[2*pattern.group], match[2*pattern.group+1], pattern.kind)
 		}
 	}
+	wanted := at.asked | requestOfKey(at.key, at.outerKey)
+	s.findRequested(wanted)
 	s.scan()
-	return joinOverlaps(slices.DeleteFunc(s.found, func(found span) bool { return r.keep.has(found.kind, text[found.start:found.end]) }))
+	s.findBareSecret()
+	if p.names && !at.isKey && !at.isNumber {
+		s.found = append(s.found, p.people.find(text, wanted, at.depth > 0, joinOverlaps(slices.Concat(s.found, s.towns)))...)
+	}
+	if len(s.found) == 0 {
+		return nil
+	}
+	spans := joinOverlaps(slices.DeleteFunc(s.found, func(found span) bool { return p.keep.hasKind(found.kind) }))
+	return slices.DeleteFunc(spans, func(found span) bool { return p.keep.hasValue(text, found) })
 }
 
 // joinOverlaps makes one value of those that overlap, with the kind of the

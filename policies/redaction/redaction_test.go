@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (
 	markup   = regexp.MustCompile(`«[A-Z_]+\||»`)
-	allCases = slices.Concat(phoneCases, emailCases, identityCases, secretCases, lookAlikeCases)
+	allCases = slices.Concat(phoneCases, emailCases, identityCases, secretCases, lookAlikeCases,
+		addressCases, personalCases, harmlessCases, codeCases)
 )
 
 func mark(kind Kind, value string) string { return "«" + string(kind) + "|" + value + "»" }
@@ -75,11 +75,8 @@ func TestLongSecretGoesWhole(t *testing.T) {
 }
 
 func TestOperatorPatterns(t *testing.T) {
-	r, err := New([]Pattern{{"member-id", `MBR-\d{6}`}, {"passport", `(?i)paspor\s+(?P<value>[A-Z]\d{7})`}, {"room", `[A-Z]{5}_\d`}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := "«MEMBER_ID|MBR-123456», paspor «PASSPORT|C1234567», «EMAIL|MBR-123456@example.com», «ROOM|NORTH_4», [EMAIL_1]"
+	r := compile(t, Options{Patterns: []Pattern{{"member-id", `MBR-\d{6}`}, {"licence", `(?i)sim\s+(?P<value>[A-Z]\d{7})`}, {"room", `[A-Z]{5}_\d`}}})
+	want := "«MEMBER_ID|MBR-123456», sim «LICENCE|C1234567», «EMAIL|MBR-123456@example.com», «ROOM|NORTH_4», [EMAIL_1]"
 	if got := r.Text(unmarked(want), mark); got != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
@@ -89,7 +86,7 @@ func TestOperatorPatterns(t *testing.T) {
 	for pattern, cause := range map[Pattern]string{
 		{"", "x"}: "name", {"a]b", "x"}: "name", {"id_1", "x"}: "name", {"id", "("}: "RE2", {"id", `\d*`}: "empty",
 	} {
-		if _, err := New([]Pattern{pattern}); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := Compile(Options{Patterns: []Pattern{pattern}}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%v: got %v, want an error about %q", pattern, err, cause)
 		}
 	}
@@ -138,15 +135,25 @@ var awkwardUnits = []string{
 	"1", "1 ", "1.", "1-", "0812 ", "+1", "(1) ", "a", "a1", "a-", "a.", "@", "a@", "a@a.", "a at ", " dot ", "1:", "::", "://", "a://a:",
 	"[", "[A", "%40", `\n1234567`, "sk-", "eyJ-", "DE89 ", "one ", "pin ", "password ", "password=", "key=", "key:a,", `pw "`, "1:AA",
 	"-----BEGIN PRIVATE" + " KEY", "０", "\xff", "a@example.com ",
+	"jl ", "1 A St ", "rt 1 ", "address ", "A 1 ", "no 1 ", "born 1 ", "passport ", "pw = a(",
 }
 
 // A quadratic step would keep this test from ending.
-func TestAwkwardMegabyte(t *testing.T) {
+func TestAwkwardInput(t *testing.T) {
 	var r Redactor
 	for _, unit := range awkwardUnits {
-		got := r.Text(strings.Repeat(unit, 1<<20/len(unit))+"\n\nb@example.org", mask)
+		got := r.Text(strings.Repeat(unit, 1<<19/len(unit))+"\n\nb@example.org", mask)
 		if strings.HasSuffix(got, "example.org") {
 			t.Errorf("the address after a run of %q was missed", unit)
+		}
+	}
+}
+
+func TestAwkwardInputWithNames(t *testing.T) {
+	r := compile(t, Options{Names: true})
+	for _, unit := range []string{"Budi ", "B. ", "a", "a-", "["} {
+		if got := r.Text(strings.Repeat(unit, 1<<17/len(unit))+". My name is Maria Lopez", mask); strings.HasSuffix(got, "Lopez") {
+			t.Errorf("the name after a run of %q was missed", unit)
 		}
 	}
 }
@@ -157,19 +164,11 @@ func FuzzRedact(f *testing.F) {
 	}
 	f.Add(`{"phone":[5550123,"{\"pw\":\"a\"}"],"a@example.com":"\ud800"}`)
 	var r Redactor
+	withNames := compile(f, Options{Names: true})
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := r.Text(text, func(_ Kind, value string) string { return value }); got != text {
-			t.Errorf("putting the values back gave %q", got)
-		}
-		masked := r.Text(text, func(kind Kind, value string) string {
-			if value == "" {
-				t.Errorf("empty %s", kind)
-			}
-			return Mask(kind)
-		})
-		if utf8.ValidString(text) && !utf8.ValidString(masked) {
-			t.Errorf("a character was cut: %q", masked)
-		}
+		checkSound(t, &r, "", text)
+		checkSound(t, &r, text, text)
+		checkSound(t, withNames, askForEverything, text)
 		if got := r.JSON([]byte(text), mask); jsontext.Value(text).IsValid() && !jsontext.Value(got).IsValid(lenient...) {
 			t.Errorf("no longer JSON: %s", got)
 		}

@@ -7,7 +7,11 @@ import "strings"
 type scanner struct {
 	text string
 	// key is the JSON key whose value the text is, if any.
-	key   string
+	key string
+	// isJSONNumber says that the text is a number in JSON, which takes a label to be a phone number.
+	isJSONNumber bool
+	// asked is what the question before the text asked for.
+	asked request
 	found []span
 	// escapeEnd is where the latest escape such as \n or %20 ends. What follows
 	// one starts a new word.
@@ -16,6 +20,10 @@ type scanner struct {
 	keyEnd int
 	// secretEnd is where the latest labelled secret ends.
 	secretEnd int
+	// addressEnd is where the latest street address ends.
+	addressEnd int
+	// towns are the places that close addresses. They stay, and are no one's name.
+	towns []span
 }
 
 func (s *scanner) add(start, end int, kind Kind) int {
@@ -79,13 +87,22 @@ func (s *scanner) word(start int) int {
 	word := text[start:lettersEnd]
 	var c cue
 	if mayTrigger(word) {
-		c = cueOf(word)
+		c = lookUp(cues, word)
 	}
 	if c == 0 && isOneOf(at(text, end), `:="'`) {
 		c = cueOf(lastHump(word)) & secretCues // dbPassword=…
 	}
 	if c&secretCues != 0 && (lettersEnd == end || c&pinCue != 0) {
 		s.secretAfter(start, lettersEnd, c)
+	}
+	if c&(birthCue|birthdayCue) != 0 {
+		s.birthDateNear(start, lettersEnd, c)
+	}
+	if c&passportCue != 0 {
+		s.passportNear(start, lettersEnd)
+	}
+	if c&addressWord != 0 && start >= s.addressEnd {
+		s.addressNear(start)
 	}
 	switch {
 	case lettersEnd < end:
@@ -122,6 +139,9 @@ func (s *scanner) numeral(start int) int {
 		if keyEnd := s.apiKey(start, end); keyEnd > 0 {
 			return keyEnd
 		}
+	}
+	if end-start <= maxHouseNumberLen && start >= s.addressEnd {
+		s.addressAtNumber(start, end)
 	}
 	return max(end, s.number(start))
 }

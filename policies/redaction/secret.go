@@ -50,8 +50,11 @@ func (s *scanner) secretAfter(start, end int, c cue) {
 		if word == "" || isStandIn(word) && (t.direct || t.linked) {
 			return
 		}
+		if (t.sign != 0 || strings.HasSuffix(word, ")") && t.direct && !t.linked) && !value.isQuoted && isExpression(text, value, t) {
+			return
+		}
 		c := cueOf(word)
-		if kind := t.accepts(label, text, &value, c); kind != "" && !skipValue {
+		if kind := t.accepts(label, text, &value, c); kind != "" && !skipValue && !isStandIn(word) {
 			if value.isCut {
 				rest, _ := wordEnd(text, value.start, len(text), t)
 				value.end = max(value.end, rest)
