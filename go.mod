@@ -22,6 +22,7 @@ require (
 	github.com/rs/zerolog v1.35.1
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/tiktoken-go/tokenizer v0.10.0
+	github.com/tmaxmax/go-sse v0.12.0
 	github.com/tphakala/simd v1.16.0
 	github.com/x448/float16 v0.8.4
 	go.yaml.in/yaml/v4 v4.0.0

@@ -1,31 +1,32 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
+	"os/signal"
+	"syscall"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rs/zerolog"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
-	"github.com/turnfold/turnfold/policies/identity"
+	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
 )
 
-const openAIURL = "https://api.openai.com/v1"
-
 type workerCmd struct {
 	connectFlags
-	URL         string        `name:"url" env:"TURNFOLD_URL,OPENAI_BASE_URL" placeholder:"URL" help:"Base URL of an OpenAI-compatible API. The default is OpenAI's."`
+	Config      string        `placeholder:"FILE" help:"Settings whose models section to use. SIGHUP reads them again."`
 	Model       string        `placeholder:"NAME" help:"Model for the personas that name none."`
-	APIKeyEnv   string        `name:"api-key-env" default:"OPENAI_API_KEY" help:"Variable that holds the API key."`
-	Extra       string        `placeholder:"JSON" help:"Object whose fields are set on every request; null removes one."`
-	Timeout     time.Duration `default:"2m" help:"Time allowed for one request to the model."`
-	Concurrency int           `default:"16" help:"Requests to the model at once."`
+	URL         string        `name:"url" placeholder:"URL" help:"Base URL of that model's API. The default is OPENAI_BASE_URL, or else OpenAI's."`
+	ModelAPI    string        `name:"model-api" default:"chat" enum:"chat,responses,anthropic" help:"Format of that API: ${enum}."`
+	APIKeyEnv   string        `name:"api-key-env" placeholder:"NAME" help:"Variable that holds that API's key. The default URL gets OPENAI_API_KEY, and any other gets none."`
+	Extra       string        `placeholder:"JSON" help:"Object whose fields are set on every request to that model; null removes one."`
+	Timeout     time.Duration `default:"2m" help:"How long a model may be silent."`
+	Concurrency int           `default:"16" help:"Requests to each model at once."`
 	Attempts    int           `default:"5" help:"Attempts at a window before the user is told that it failed."`
 	Consumer    string        `default:"workers" help:"Durable consumer to take windows from."`
 }
@@ -37,35 +38,87 @@ Examples:
 
     OPENAI_API_KEY=... turnfold worker --model gpt-4.1-mini
     turnfold worker --url http://localhost:11434/v1 --model llama3.2
-    turnfold worker --url http://localhost:8080/v1 --extra '{"max_tokens":300}'`
+    turnfold worker --url http://localhost:8080/v1 --extra '{"max_tokens":300}'
+    turnfold worker --config turnfold.yaml`
 }
 
 func (c *workerCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	endpoint := processor.Endpoint{URL: cmp.Or(c.URL, openAIURL), APIKey: strings.TrimSpace(os.Getenv(c.APIKeyEnv)), Model: c.Model, Extra: c.Extra, Timeout: c.Timeout}
-	if c.URL == "" && endpoint.APIKey == "" {
-		return exitWith(exitCannotRun, fmt.Errorf("no model to ask: set %s for OpenAI, or give another API's --url", c.APIKeyEnv))
-	}
-	if c.Concurrency < 1 || c.Attempts < 1 || c.Timeout <= 0 {
-		return exitWith(exitCannotRun, errors.New("--concurrency, --attempts and --timeout must be above zero"))
-	}
-	model, err := processor.NewModel(endpoint)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	worker, err := c.newWorker(log)
 	if err != nil {
 		return exitWith(exitCannotRun, err)
 	}
-	sdk, err := c.connect(identity.Worker, log)
+	sdk, err := c.connect(events.PartyWorker, log)
 	if err != nil {
 		return err
 	}
 	defer sdk.Close()
-	log.Info().Str("model", c.Model).Int("concurrency", c.Concurrency).Msg("waiting for windows")
-	err = processor.RunWorker(ctx, sdk, model, client.ConsumeOptions{Consumer: c.Consumer, Concurrency: c.Concurrency, MaxAttempts: c.Attempts}, log)
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		return nil // stopped while it was starting
+
+	stopped := make(chan error, 1)
+	go func() {
+		stopped <- worker.Run(ctx, sdk, client.ConsumeOptions{
+			Consumer: c.Consumer, MaxAttempts: c.Attempts, OnStart: func() { log.Info().Str("model", c.Model).Msg("waiting for windows") },
+		})
+	}()
+	for {
+		select {
+		case <-hangups:
+			if err := c.reload(worker); err != nil {
+				log.Error().Err(err).Msg("the old models stay in use")
+			} else {
+				log.Info().Msg("configuration reloaded")
+			}
+		case err := <-stopped:
+			if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+				return nil // stopped while it was starting
+			}
+			return err
+		}
 	}
-	return err
+}
+
+func (c *workerCmd) newWorker(log zerolog.Logger) (*processor.Worker, error) {
+	if c.Concurrency < 1 || c.Attempts < 1 || c.Timeout <= 0 {
+		return nil, errors.New("--concurrency, --attempts and --timeout must be above zero")
+	}
+	config, err := settings.Load(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	onlyConfigured := c.URL == "" && len(config.Models) > 0 && (c.Model == "" || config.Models.Index(c.Model) >= 0)
+	if onlyConfigured && c.Extra+c.APIKeyEnv != "" {
+		return nil, errors.New("--extra and --api-key-env do not apply to the models of --config; set extra and apiKeyEnv there")
+	}
+	return processor.NewWorker(processor.WorkerOptions{Always: len(config.Models) == 0, Model: settings.Model{
+		API: c.ModelAPI, URL: c.URL, Model: c.Model, APIKeyEnv: c.APIKeyEnv, Extra: jsontext.Value(c.Extra),
+		Concurrency: c.Concurrency, TimeoutSeconds: c.Timeout.Seconds(),
+	}}, config, log)
+}
+
+func (c *workerCmd) reload(worker *processor.Worker) error {
+	if c.Config == "" {
+		return errors.New("there is no --config to read again")
+	}
+	config, err := settings.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	if len(config.Models) == 0 {
+		return errors.New(c.Config + " has no models section")
+	}
+	return worker.Configure(config)
 }
 
 // modelFlags are those of serve that start the built-in worker.
-type modelFlags struct{}
+type modelFlags struct {
+	Model       string `group:"Built-in worker" placeholder:"NAME" help:"Also answer windows, with this model."`
+	ModelURL    string `name:"model-url" group:"Built-in worker" placeholder:"URL" help:"Base URL of the model's API. The default is OPENAI_BASE_URL, or else OpenAI's."`
+	ModelAPI    string `name:"model-api" group:"Built-in worker" default:"chat" enum:"chat,responses,anthropic" help:"Format of that API: ${enum}."`
+	ModelKeyEnv string `name:"model-key-env" group:"Built-in worker" placeholder:"NAME" help:"Variable that holds that API's key. The default URL gets OPENAI_API_KEY, and any other gets none."`
+}
 
-func (f *modelFlags) workerOptions() processor.WorkerOptions { return processor.WorkerOptions{} }
+func (f *modelFlags) workerOptions() processor.WorkerOptions {
+	return processor.WorkerOptions{Model: settings.Model{API: f.ModelAPI, URL: f.ModelURL, Model: f.Model, APIKeyEnv: f.ModelKeyEnv}}
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
 
 	"github.com/turnfold/turnfold/events"
@@ -85,46 +84,4 @@ func outcome(e *events.Event) (*events.Event, error) {
 	default:
 		return e, nil
 	}
-}
-
-// Listen calls hear with a user's events of the given types as they happen,
-// until stop is called. An empty user stands for all users, and no types for
-// all types. Events of one type come in order, as do all when no type is given;
-// otherwise calls may overlap. It uses plain subscriptions, which miss whatever
-// happens while the connection is down.
-func (c *Client) Listen(user string, types []events.Type, hear func(*events.Event)) (stop func(), err error) {
-	if len(types) == 0 {
-		types = []events.Type{""}
-	}
-	var subscriptions []*nats.Subscription
-	stop = func() {
-		for _, s := range subscriptions {
-			_ = s.Unsubscribe() // fails only if the connection is gone, and the subscription with it
-		}
-	}
-	decode := func(msg *nats.Msg) {
-		if e, err := events.DecodeEvent(msg.Data); err != nil {
-			c.options.report(err)
-		} else {
-			hear(e)
-		}
-	}
-	for _, t := range types {
-		s, err := c.conn.Subscribe(c.options.Namespace.OutFilter(t, c.route, user), decode)
-		if err != nil {
-			stop()
-			return nil, fmt.Errorf("listen for events: %w", err)
-		}
-		subscriptions = append(subscriptions, s)
-	}
-	// The broker reports a forbidden subscription before it answers a ping.
-	if c.conn.IsConnected() && c.conn.FlushTimeout(requestTimeout) == nil {
-		for _, s := range subscriptions {
-			if denied(c.conn, s.Subject) {
-				stop()
-				return nil, events.Reject(events.CodeForbidden, "the broker does not let this connection hear those events; use that user's token, or a channel's or an operator's")
-			}
-		}
-	}
-	return stop, nil
 }

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -93,10 +94,10 @@ func (b *broker) connect(options client.Options) *client.Client {
 	return c
 }
 
-// emit publishes an event about the user ayu, whose id is its cause's in upper case.
+// emit publishes an event whose id is its cause's in upper case, about the user ayu unless it names another.
 func (b *broker) emit(e events.Event) {
 	b.seq++
-	e.ID, e.UserID, e.Seq = strings.ToUpper(e.CauseID), "ayu", b.seq
+	e.ID, e.UserID, e.Seq = strings.ToUpper(e.CauseID), cmp.Or(e.UserID, "ayu"), b.seq
 	must(b.js.Publish(context.Background(), ns.Out(e.Type, "web", e.UserID), e.AppendJSON(nil)))
 }
 

@@ -142,15 +142,26 @@ func UserTurn(session, text string) events.Command {
 // of your own, such as the chat platform's message id. If ctx ends first, the
 // command may still be stored.
 func (c *Client) Send(ctx context.Context, user string, command events.Command) error {
+	_, err := c.Store(ctx, user, command)
+	return err
+}
+
+// Store is [Client.Send], and also returns the command's sequence in the inbox. If a retry
+// stored it twice, that is the sequence of the later copy, which the processor ignores.
+func (c *Client) Store(ctx context.Context, user string, command events.Command) (seq uint64, err error) {
 	stored := make(chan error, 1)
-	if err := c.SendAsync(ctx, user, command, func(err error) { stored <- err }); err != nil {
-		return err
+	o, err := c.prepare(ctx, user, &command, func(err error) { stored <- err })
+	if err != nil {
+		return 0, err
+	}
+	if err := c.publisher.enqueue(ctx, o); err != nil {
+		return 0, err
 	}
 	select {
 	case err := <-stored:
-		return err
+		return o.seq, err
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return 0, context.Cause(ctx)
 	}
 }
 
@@ -158,30 +169,38 @@ func (c *Client) Send(ctx context.Context, user string, command events.Command) 
 // full, until ctx ends. If it returns nil, done is called once with the outcome;
 // done runs on the goroutine that publishes, so it must neither block nor send.
 func (c *Client) SendAsync(ctx context.Context, user string, command events.Command, done func(error)) error {
+	o, err := c.prepare(ctx, user, &command, done)
+	if err != nil {
+		return err
+	}
+	return c.publisher.enqueue(ctx, o)
+}
+
+func (c *Client) prepare(ctx context.Context, user string, command *events.Command, done func(error)) (*outgoing, error) {
 	if user == "" || len(user) > events.MaxIDBytes {
-		return errBadUser
+		return nil, errBadUser
 	}
 	if command.ID == "" {
 		command.ID = nuid.Next()
 	}
 	if rejection := command.Validate(); rejection != nil {
-		return rejection
+		return nil, rejection
 	}
 	body, err := command.Encode()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(body) > events.MaxCommandBytes {
-		return events.Reject(events.CodeTooLarge, "the command has %d bytes as JSON and the limit is %d; shorten it", len(body), events.MaxCommandBytes)
+		return nil, events.Reject(events.CodeTooLarge, "the command has %d bytes as JSON and the limit is %d; shorten it", len(body), events.MaxCommandBytes)
 	}
-	return c.publisher.enqueue(ctx, &outgoing{
+	return &outgoing{
 		subject:       c.options.Namespace.In(user),
 		authorization: events.BearerPrefix + c.options.token(),
 		trace:         Trace(ctx),
 		body:          body,
 		deadline:      time.Now().Add(c.options.SendTimeout),
 		done:          done,
-	})
+	}, nil
 }
 
 func (o *Options) token() string {

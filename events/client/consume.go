@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turnfold/turnfold/events"
@@ -18,9 +17,11 @@ import (
 type ConsumeOptions struct {
 	// Consumer names a narrower durable consumer that an operator made, in place of the processor's.
 	Consumer string
-	// Concurrency is how many events are handled at once. No more than that are
-	// taken from the broker, so a busy client leaves the rest to others. The default is 16.
+	// Concurrency is how many events are handled at once. Events are taken from the broker
+	// only while fewer are running, so a busy client leaves the rest to others. The default is 16.
 	Concurrency int
+	// Pools replaces Concurrency where kinds of events have limits of their own.
+	Pools Pools
 	// MaxAttempts is how many deliveries of an event may end in an error before
 	// it is given up. The default is 5.
 	MaxAttempts int
@@ -30,20 +31,49 @@ type ConsumeOptions struct {
 	// Grace is how long handlers may go on after the context ends. Events still
 	// unfinished then go to another client. The default is 10 seconds.
 	Grace time.Duration
-	// SkipSuperseded spares a worker the windows whose answer would be rejected
-	// because their session has a newer one. It costs a request to the broker for
-	// each window in a backlog.
+	// SkipSuperseded makes [Client.Work] ask the processor whether a window's answer is still
+	// awaited. If it is not, the handler is not called, or its context is cancelled.
+	// [Client.WorkStreaming] always does this.
 	SkipSuperseded bool
+	// OnStart is called once the consumer is found, before any event is taken.
+	OnStart func()
 }
 
-// pullWait is how long one request for events stays open.
-const pullWait = 5 * time.Second
+// Pools divide a client's concurrency, such as among the models of a worker, so that the
+// events of a full pool hold up no others. Both methods must be quick.
+type Pools interface {
+	// Of names the pool in which an event runs.
+	Of(*events.Event) string
+	// Sizes says how many events may run at once in each pool. The answer may change
+	// from call to call, but a map that was returned must not.
+	Sizes() map[string]int
+}
+
+type onePool map[string]int
+
+func (onePool) Of(*events.Event) string { return "" }
+func (p onePool) Sizes() map[string]int { return p }
+
+// leaseTerm is how long the windows of a streaming worker stay with it after its last sign of life.
+const leaseTerm = 7 * time.Second
+
+var leaseRenewal = fmt.Appendf(nil, `-NAK {"delay":%d}`, leaseTerm)
 
 // delivery is one attempt at an event.
 type delivery struct {
-	msg   jetstream.Msg
-	meta  *jetstream.MsgMetadata
+	msg  jetstream.Msg
+	meta *jetstream.MsgMetadata
+	// event is nil until decode has succeeded.
 	event *events.Event
+	taken time.Time
+	line  *line
+}
+
+func (d *delivery) decode() (err error) {
+	if d.event == nil {
+		d.event, err = events.DecodeEvent(d.msg.Data())
+	}
+	return err
 }
 
 func (d *delivery) traced(ctx context.Context) context.Context {
@@ -55,17 +85,19 @@ func (d *delivery) traced(ctx context.Context) context.Context {
 type role struct {
 	handle handler
 	giveUp func(e *events.Event, reason string) *events.Command
+	// fair shares the slots among users, where otherwise events start in their order.
+	fair bool
+	// leased holds each event for leaseTerm at a time, and not for the consumer's whole ack wait.
+	leased bool
 }
 
 type handler func(context.Context, *delivery) (*events.Command, error)
 
-// consumption is one running call of Work, RunTools or Deliver.
+// consumption is one running call of Work, RunTools, Deliver or their like.
 type consumption struct {
 	*Client
 	role
 	ConsumeOptions
-	// busy holds a token for each event that a handler has or is about to get.
-	busy chan struct{}
 
 	mu        sync.Mutex
 	held      map[jetstream.Msg]struct{}
@@ -77,31 +109,26 @@ func (c *Client) consume(ctx context.Context, consumer string, options ConsumeOp
 		return errors.New("consume options cannot be negative")
 	}
 	options.Consumer = cmp.Or(options.Consumer, consumer)
-	options.Concurrency = cmp.Or(options.Concurrency, 16)
+	if options.Pools == nil {
+		options.Pools = onePool{"": cmp.Or(options.Concurrency, 16)}
+	}
 	options.MaxAttempts = cmp.Or(options.MaxAttempts, 5)
 	options.Backoff = cmp.Or(options.Backoff, time.Second)
 	options.Grace = cmp.Or(options.Grace, 10*time.Second)
-	n := &consumption{Client: c, role: r, ConsumeOptions: options, busy: make(chan struct{}, options.Concurrency), held: map[jetstream.Msg]struct{}{}}
+	n := &consumption{Client: c, role: r, ConsumeOptions: options, held: map[jetstream.Msg]struct{}{}}
 	source, err := n.bind(ctx)
 	if err != nil {
 		return err
 	}
 
+	if n.OnStart != nil {
+		n.OnStart()
+	}
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
-	go n.extendAcks(working, ackWait(source.CachedInfo()))
-	taken := make(chan jetstream.Msg, n.Concurrency)
-	for range n.Concurrency {
-		go func() {
-			for msg := range taken {
-				n.process(working, msg)
-				<-n.busy
-			}
-		}()
-	}
-
-	err = n.pull(ctx, source, taken)
-	close(taken)
+	go n.renewHolds(working, ackWait(source.CachedInfo()))
+	p := &puller{consumption: n, source: source, queue: newQueue(r.fair), finished: make(chan *delivery, 256)}
+	err = p.run(ctx, working)
 	defer time.AfterFunc(n.Grace, interrupt).Stop()
 	n.unsettled.Wait()
 	if c.conn.IsConnected() {
@@ -133,57 +160,15 @@ func ackWait(info *jetstream.ConsumerInfo) time.Duration {
 	return cmp.Or(info.Config.AckWait, 30*time.Second)
 }
 
-// pull asks for as many events as there are idle handlers, until ctx ends.
-func (n *consumption) pull(ctx context.Context, source jetstream.Consumer, taken chan<- jetstream.Msg) error {
-	for failures := 0; ctx.Err() == nil; {
-		select {
-		case n.busy <- struct{}{}:
-			<-n.busy
-		case <-ctx.Done():
-			return nil
-		}
-		err := n.fetch(ctx, source, cap(n.busy)-len(n.busy), taken)
-		switch {
-		case n.conn.IsClosed():
-			return closedError(n.conn)
-		case err == nil || ctx.Err() != nil:
-			failures = 0
-		default:
-			failures++
-			n.options.report(fmt.Errorf("fetch from %s: %w", n.Consumer, err))
-			sleep(ctx, backoff(failures, 100*time.Millisecond, 2*time.Second))
-		}
-	}
-	return nil
-}
-
-func (n *consumption) fetch(ctx context.Context, source jetstream.Consumer, count int, taken chan<- jetstream.Msg) error {
-	if !n.conn.IsConnected() {
-		return nats.ErrDisconnected
-	}
-	ctx, cancel := context.WithTimeout(ctx, pullWait)
-	defer cancel()
-	// The heartbeat notices a request that was lost with its server.
-	batch, err := source.Fetch(count, jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(time.Second))
-	if err != nil {
-		return err
-	}
-	for msg := range batch.Messages() {
-		n.hold(msg)
-		n.busy <- struct{}{}
-		taken <- msg
-	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	return batch.Error()
-}
-
+// hold keeps msg from going to another client until it is released.
 func (n *consumption) hold(msg jetstream.Msg) {
 	n.unsettled.Add(1)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.held[msg] = struct{}{}
+	if n.leased {
+		n.renew(msg)
+	}
 }
 
 // release gives the broker a verdict on msg. If that is lost, msg comes again.
@@ -197,13 +182,27 @@ func (n *consumption) release(msg jetstream.Msg, verdict func() error) {
 	n.unsettled.Done()
 }
 
-// extendAcks keeps the events in hand from going to another client while this one lives.
-func (n *consumption) extendAcks(ctx context.Context, wait time.Duration) {
+// renewHolds keeps the events in hand from going to another client while this one lives.
+func (n *consumption) renewHolds(ctx context.Context, wait time.Duration) {
+	if n.leased {
+		wait = min(wait, leaseTerm)
+	}
 	for sleep(ctx, wait/3); ctx.Err() == nil; sleep(ctx, wait/3) {
 		n.mu.Lock()
 		for msg := range n.held {
-			_ = msg.InProgress() // the next tick tries again
+			n.renew(msg)
 		}
 		n.mu.Unlock()
 	}
+}
+
+// renew ignores errors, since the next renewal tries again.
+func (n *consumption) renew(msg jetstream.Msg) {
+	if !n.leased {
+		_ = msg.InProgress()
+		return
+	}
+	// A delayed NAK sets the time of the next delivery, and can be repeated or followed by
+	// an ACK. It is published by hand because msg would take it for the last word.
+	_ = n.conn.Publish(msg.Reply(), leaseRenewal)
 }

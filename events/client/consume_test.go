@@ -161,33 +161,6 @@ func TestWorkerOutlastsARestart(t *testing.T) {
 	})
 }
 
-func TestSupersededWindowsAreSkipped(t *testing.T) {
-	b := startBroker(t)
-	b.emit(window("other", "kept"))
-	b.emit(window("s", "old"))
-	b.emit(window("s", "new"))
-	options := client.ConsumeOptions{Concurrency: 1, SkipSuperseded: true, Grace: time.Millisecond}
-	stop := work(b, b.connect(client.Options{}), options, say("ok"))
-	b.awaitAcks(events.WorkersConsumer)
-	stop()
-	expect(t, b.stored(0), "re:KEPT turn other kept: ok", "re:NEW turn s new: ok")
-
-	// A call already under way is cut short.
-	started := make(chan string, 9)
-	options.Concurrency = 2
-	work(b, b.connect(client.Options{}), options, func(ctx context.Context, e *events.Event) (client.Answer, error) {
-		if e.CauseID == "slow" {
-			return stall(started)(ctx, e)
-		}
-		return client.Answer{Text: "ok"}, nil
-	})
-	b.emit(window("s", "slow"))
-	<-started
-	b.emit(window("s", "quick"))
-	b.awaitAcks(events.WorkersConsumer)
-	expect(t, b.stored(3)[2:], "re:QUICK turn s quick: ok")
-}
-
 func TestToolRunnerAlwaysGivesAResult(t *testing.T) {
 	b := startBroker(t)
 	for _, name := range []string{"huge", "missing", "read"} {
@@ -225,7 +198,8 @@ func TestDeliverRetriesUntilTheChannelTakesIt(t *testing.T) {
 			return nil
 		})
 	})
-	if b.awaitAcks(events.ChannelConsumer("web")); attempts.Load() != 2 {
+	b.awaitAcks(events.ChannelConsumer("web"))
+	if attempts.Load() != 2 {
 		t.Errorf("%d attempts", attempts.Load())
 	}
 	if err := c.Deliver(t.Context(), "unknown", client.ConsumeOptions{}, nil); err == nil || !strings.Contains(err.Error(), "channel-unknown") {

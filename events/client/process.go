@@ -7,8 +7,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/turnfold/turnfold/events"
 )
 
@@ -16,16 +14,16 @@ const maxBackoff = time.Minute
 
 // process runs the handler. It returns as soon as the answer is queued, so that
 // answers gather into batches; the event is acknowledged once its answer is stored.
-func (n *consumption) process(ctx context.Context, msg jetstream.Msg) {
-	d, err := decode(msg)
-	if err != nil {
+func (n *consumption) process(ctx context.Context, d *delivery) {
+	if err := d.decode(); err != nil {
 		n.options.report(err)
-		n.release(msg, msg.Term)
+		n.release(d.msg, d.msg.Term)
 		return
 	}
 	answer, err := n.attempt(ctx, d)
 	if err == nil {
-		if err = n.answer(d, answer); err == nil {
+		err = n.answer(d, answer)
+		if err == nil {
 			return
 		}
 		if _, invalid := errors.AsType[*events.Rejection](err); invalid {
@@ -33,24 +31,15 @@ func (n *consumption) process(ctx context.Context, msg jetstream.Msg) {
 		}
 	}
 	if ctx.Err() != nil {
-		n.release(msg, msg.Nak)
+		n.release(d.msg, d.msg.Nak)
 		return
 	}
 
 	n.options.report(fmt.Errorf("%s %s, attempt %d: %w", d.event.Type, d.event.ID, d.meta.NumDelivered, err))
-	reason, final := n.lastWord(d, err)
+	reason, final := n.shouldGiveUp(d, err)
 	if !final || n.answer(d, n.giveUp(d.event, reason)) != nil {
 		n.retry(d, err)
 	}
-}
-
-func decode(msg jetstream.Msg) (*delivery, error) {
-	meta, err := msg.Metadata()
-	if err != nil {
-		return nil, err
-	}
-	event, err := events.DecodeEvent(msg.Data())
-	return &delivery{msg: msg, meta: meta, event: event}, err
 }
 
 // attempt turns a panic into an error, or one event would end every client in turn.
@@ -63,9 +52,9 @@ func (n *consumption) attempt(ctx context.Context, d *delivery) (answer *events.
 	return n.handle(d.traced(ctx), d)
 }
 
-// lastWord says whether to give up, and why. Only a permanent error's text is
+// shouldGiveUp says whether to give up, and why. Only a permanent error's text is
 // passed on, since others may name hosts and accounts.
-func (n *consumption) lastWord(d *delivery, err error) (reason string, final bool) {
+func (n *consumption) shouldGiveUp(d *delivery, err error) (reason string, final bool) {
 	if permanent, ok := errors.AsType[*permanentError](err); ok {
 		return fmt.Sprintf("%.*s", events.MaxReasonBytes/4, permanent.Error()), true
 	}

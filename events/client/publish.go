@@ -30,15 +30,17 @@ const (
 func (o *outgoing) fill(msg *nats.Msg) *nats.Msg {
 	msg.Subject, msg.Data = o.subject, o.body
 	msg.Header.Set(events.AuthorizationHeader, o.authorization)
-	if msg.Header.Del(events.TraceHeader); o.trace != "" {
+	msg.Header.Del(events.TraceHeader)
+	if o.trace != "" {
 		msg.Header.Set(events.TraceHeader, o.trace)
 	}
 	return msg
 }
 
 // publishOne makes one attempt. Only [ErrUnconfirmed] is worth another.
-func publishOne(conn *nats.Conn, o *outgoing) error {
-	return confirm(conn, o.fill(nats.NewMsg("")), min(requestTimeout, max(time.Until(o.deadline), 100*time.Millisecond)))
+func publishOne(conn *nats.Conn, o *outgoing) (err error) {
+	o.seq, err = confirm(conn, o.fill(nats.NewMsg("")), min(requestTimeout, max(time.Until(o.deadline), 100*time.Millisecond)))
+	return err
 }
 
 // publishBatch stores all of batch or none, with one round trip and one fsync.
@@ -58,27 +60,34 @@ func publishBatch(conn *nats.Conn, batch []*outgoing) error {
 		}
 	}
 	msg.Header.Set("Nats-Batch-Commit", "1")
-	return confirm(conn, msg, requestTimeout)
+	last, err := confirm(conn, msg, requestTimeout)
+	if err != nil {
+		return err
+	}
+	for i, o := range batch {
+		o.seq = last - uint64(len(batch)-1-i)
+	}
+	return nil
 }
 
-// confirm publishes msg and reads the stream's acknowledgement.
-func confirm(conn *nats.Conn, msg *nats.Msg, timeout time.Duration) error {
+// confirm publishes msg and returns the sequence that the stream gave it.
+func confirm(conn *nats.Conn, msg *nats.Msg, timeout time.Duration) (seq uint64, err error) {
 	if conn.IsReconnecting() {
 		// The connection would buffer a copy for every attempt.
-		return fmt.Errorf("%w: %w", ErrUnconfirmed, nats.ErrDisconnected)
+		return 0, fmt.Errorf("%w: %w", ErrUnconfirmed, nats.ErrDisconnected)
 	}
 	reply, err := conn.RequestMsg(msg, timeout)
 	switch {
 	case errors.Is(err, nats.ErrConnectionClosed):
-		return closedError(conn)
+		return 0, closedError(conn)
 	case errors.Is(err, nats.ErrMaxPayload):
-		return events.Reject(events.CodeTooLarge, "the command is over the broker's payload limit of %d bytes; shorten it", conn.MaxPayload())
+		return 0, events.Reject(events.CodeTooLarge, "the command is over the broker's payload limit of %d bytes; shorten it", conn.MaxPayload())
 	case errors.Is(err, nats.ErrNoResponders):
-		return fmt.Errorf("%w: no inbox is listening; check that turnfold serve runs, in this namespace", ErrUnconfirmed)
+		return 0, fmt.Errorf("%w: no inbox is listening; check that turnfold serve runs, in this namespace", ErrUnconfirmed)
 	case err != nil && denied(conn, msg.Subject):
-		return events.Reject(events.CodeForbidden, "the broker does not let this connection send for that user; use that user's token or a channel's")
+		return 0, events.Reject(events.CodeForbidden, "the broker does not let this connection send for that user; use that user's token or a channel's")
 	case err != nil:
-		return fmt.Errorf("%w: %w", ErrUnconfirmed, err)
+		return 0, fmt.Errorf("%w: %w", ErrUnconfirmed, err)
 	}
 
 	var ack struct {
@@ -86,15 +95,15 @@ func confirm(conn *nats.Conn, msg *nats.Msg, timeout time.Duration) error {
 		Error *jetstream.APIError `json:"error"`
 	}
 	if err := json.Unmarshal(reply.Data, &ack); err != nil || ack.Error == nil && ack.Seq == 0 {
-		return fmt.Errorf("%w: %w", ErrUnconfirmed, jetstream.ErrInvalidJSAck)
+		return 0, fmt.Errorf("%w: %w", ErrUnconfirmed, jetstream.ErrInvalidJSAck)
 	}
 	switch fault := ack.Error; {
 	case fault == nil:
-		return nil
+		return ack.Seq, nil
 	case fault.Code == 400, fault.ErrorCode == errCodeStoreFailed, fault.ErrorCode == errCodeAccountFull, fault.ErrorCode == errCodeServerFull:
-		return fmt.Errorf("%w: %w", ErrRefused, fault)
+		return 0, fmt.Errorf("%w: %w", ErrRefused, fault)
 	default: // an election or an overload
-		return fmt.Errorf("%w: %w", ErrUnconfirmed, fault)
+		return 0, fmt.Errorf("%w: %w", ErrUnconfirmed, fault)
 	}
 }
 

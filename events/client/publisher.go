@@ -35,6 +35,8 @@ type outgoing struct {
 	body                          []byte
 	deadline                      time.Time
 	done                          func(error)
+	// seq is its place in the inbox, once it is stored.
+	seq uint64
 	// fault is why the last attempt did not settle it.
 	fault   error
 	settled bool

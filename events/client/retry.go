@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 )
@@ -13,6 +14,12 @@ func Permanent(err error) error { return &permanentError{err} }
 
 // RetryAfter marks a handler's error as worth another attempt, but not before delay.
 func RetryAfter(delay time.Duration, err error) error { return &delayedError{err, delay} }
+
+// IsPermanent reports whether err was marked by [Permanent].
+func IsPermanent(err error) bool {
+	_, marked := errors.AsType[*permanentError](err)
+	return marked
+}
 
 type permanentError struct{ error }
 

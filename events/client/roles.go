@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,34 +16,64 @@ type Answer struct {
 	// ProviderData is a JSON object whose members, such as signed reasoning
 	// blocks, go back to the model with this message.
 	ProviderData jsontext.Value
+	// Model, FinishReason and Usage are as in Chat Completions. The reply repeats them,
+	// and Usage counts towards the user's daily limit.
+	Model        string
+	FinishReason string
+	Usage        events.Usage
 }
 
 // Work answers windows and summary requests until ctx ends, and then returns
 // nil. It needs a token of the worker scope. The model gets the event's Request.
+// A free slot goes to the waiting user who has the fewest calls running.
 //
 // An error from model is retried with backoff, here or by another worker,
 // unless it is [Permanent]. When a window is given up, its channel gets a
 // failed event; when a summary request is, the extractive summary stays.
 func (c *Client) Work(ctx context.Context, options ConsumeOptions, model func(context.Context, *events.Event) (Answer, error)) error {
+	return c.consume(ctx, events.WorkersConsumer, options, c.workerRole(options.SkipSuperseded, func(ctx context.Context, d *delivery) (Answer, error) {
+		return model(ctx, d.event)
+	}))
+}
+
+// WorkStreaming is [Client.Work] for a model that writes its text to a [Stream] as it
+// comes, so that the user reads along. An answer without Text has the text that was written.
+//
+// A window that can no longer be answered is skipped. If that happens during the call, as
+// when the user cancels, the model's context ends. Should this process die, its windows go
+// to another worker within ten seconds.
+func (c *Client) WorkStreaming(ctx context.Context, options ConsumeOptions, model func(context.Context, *events.Event, *Stream) (Answer, error)) error {
+	r := c.workerRole(true, func(ctx context.Context, d *delivery) (Answer, error) {
+		stream := c.newStream(d)
+		answer, err := model(ctx, d.event, stream)
+		answer.Text = cmp.Or(answer.Text, stream.end(err == nil))
+		return answer, err
+	})
+	r.leased = true
+	return c.consume(ctx, events.WorkersConsumer, options, r)
+}
+
+func (c *Client) workerRole(onlyAwaited bool, model func(context.Context, *delivery) (Answer, error)) role {
 	handle := func(ctx context.Context, d *delivery) (*events.Command, error) {
-		answer, err := model(ctx, d.event)
+		answer, err := model(ctx, d)
 		if d.event.Type == events.SummaryRequested {
 			return &events.Command{Type: events.CommandSummary, ReplyTo: d.event.CauseID, Text: answer.Text}, err
 		}
 		return &events.Command{
 			Type: events.CommandTurn, Role: events.RoleAssistant, ReplyTo: d.event.CauseID,
 			Content: events.Text(answer.Text), ToolCalls: answer.ToolCalls, ProviderData: answer.ProviderData,
+			Model: answer.Model, FinishReason: answer.FinishReason, Usage: answer.Usage,
 		}, err
 	}
-	if options.SkipSuperseded {
-		handle = newSkipper(c).around(handle)
+	if onlyAwaited {
+		handle = (&awaitedCheck{client: c}).around(handle)
 	}
-	return c.consume(ctx, events.WorkersConsumer, options, role{handle: handle, giveUp: func(e *events.Event, reason string) *events.Command {
+	return role{handle: handle, fair: true, giveUp: func(e *events.Event, reason string) *events.Command {
 		if e.Type != events.Window {
 			return nil
 		}
 		return &events.Command{Type: events.CommandFail, ReplyTo: e.CauseID, Reason: reason}
-	}})
+	}}
 }
 
 // RunTools runs authorized tool calls until ctx ends, and then returns nil. It

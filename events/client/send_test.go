@@ -189,3 +189,20 @@ func BenchmarkSendAsync(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+func TestStoreNamesEachCommandsPlace(t *testing.T) {
+	b := startBroker(t)
+	c := b.connect(client.Options{})
+	places := make([]uint64, 200)
+	var all sync.WaitGroup
+	for i := range places {
+		all.Go(func() { places[i] = must(c.Store(t.Context(), "ayu", client.UserTurn("", fmt.Sprint(i)))) })
+	}
+	all.Wait()
+	stored := b.stored(len(places))
+	for i, seq := range places {
+		if got := stored[seq-1].Content.Text; got != fmt.Sprint(i) {
+			t.Errorf("the place of command %d holds %s", i, got)
+		}
+	}
+}

@@ -9,127 +9,160 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
+	"github.com/turnfold/turnfold/events/client/provider"
+	"github.com/turnfold/turnfold/policies/settings"
 )
 
-const maxResponseBytes = 8 << 20
+const (
+	defaultConcurrency = 16
+	defaultTimeout     = 2 * time.Minute
+	// A call that keeps sending may last this many timeouts.
+	timeoutsPerCall = 10
+	// A stream spends some hundred bytes on each token.
+	maxResponseBytes = 64 << 20
+	maxErrorBytes    = 64 << 10
+)
 
-// Endpoint says where a model is and how to ask it.
-type Endpoint struct {
-	// URL is the API's base, such as https://api.openai.com/v1, or the whole Chat Completions URL.
-	URL    string
-	APIKey string
-	// Model serves the personas that name none.
-	Model string
-	// Extra is a JSON object whose members are set on every request, or removed from it if null.
-	Extra string
-	// Timeout bounds one request. The default is two minutes.
-	Timeout time.Duration
-}
-
-// Model is a Chat Completions endpoint. It is safe for concurrent use.
-type Model struct {
-	endpoint Endpoint
-	extra    object
-	http     *http.Client
-
-	mu sync.Mutex
-	// quietUntil holds back every request, since Retry-After speaks for the whole account.
-	quietUntil time.Time
-}
-
-// NewModel checks an endpoint's settings without contacting it.
-func NewModel(endpoint Endpoint) (*Model, error) {
-	address, err := url.Parse(endpoint.URL)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, errors.New("the model's URL must look like https://api.openai.com/v1 or http://localhost:11434/v1")
-	}
-	const path = "/chat/completions"
-	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), path) + path
-	endpoint.URL = address.String()
-
-	var extra object
-	if err := json.Unmarshal([]byte(cmp.Or(endpoint.Extra, "{}")), &extra); err != nil {
-		return nil, fmt.Errorf(`extra request fields must be a JSON object such as {"max_tokens":500}: %w`, err)
-	}
-	if extra["messages"] != nil || extra["stream"] != nil {
-		return nil, errors.New("extra request fields cannot set messages or stream")
-	}
-
+var httpClient = func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	return &Model{endpoint: endpoint, extra: extra, http: &http.Client{
-		Transport: transport,
-		Timeout:   cmp.Or(endpoint.Timeout, 2*time.Minute),
-		// Conversations go to the configured address and nowhere else.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	// Conversations and keys go to the configured address and nowhere else.
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}()
+
+// model is one entry of the settings, ready to be asked. It is safe for concurrent use.
+type model struct {
+	settings.Model
+	endpoint
+	extra map[string]jsontext.Value
+	// calls holds a token for each request under way.
+	calls chan struct{}
+	// unstreamed is set by the extra fields, or once the server has refused to stream.
+	unstreamed atomic.Bool
+
+	mu sync.Mutex
+	// pausedUntil holds back every request, since Retry-After speaks for the whole account.
+	pausedUntil time.Time
 }
 
-// Complete posts an event's request once. Its errors tell [client.Client.Work]
-// whether and when to retry, and hold none of the conversation's text.
-func (m *Model) Complete(ctx context.Context, request jsontext.Value) (client.Answer, error) {
-	body, err := m.requestBody(request)
+// newModel checks a model's settings without contacting it.
+func newModel(s settings.Model) (*model, error) {
+	e, err := resolve(&s)
 	if err != nil {
-		return client.Answer{}, client.Permanent(errors.New("the event holds no valid request"))
+		return nil, err
 	}
-	if err := m.awaitQuiet(ctx); err != nil {
+	extra, err := s.ExtraFields()
+	if err != nil {
+		return nil, err
+	}
+	m := &model{Model: s, endpoint: e, extra: extra, calls: make(chan struct{}, cmp.Or(s.Concurrency, defaultConcurrency))}
+	m.unstreamed.Store(extra["stream"] != nil)
+	return m, nil
+}
+
+// ask posts a window once, for the model with the provider's name given. Its errors tell
+// [client.Client.Work] whether and when to retry, and hold none of the conversation's text.
+func (m *model) ask(ctx context.Context, window *events.Event, name string, live io.Writer) (client.Answer, error) {
+	if err := m.missingKey(); err != nil {
+		return client.Answer{}, client.Permanent(err)
+	}
+	select {
+	case m.calls <- struct{}{}:
+		defer func() { <-m.calls }()
+	case <-ctx.Done():
+		return client.Answer{}, ctx.Err()
+	}
+	for delay := m.paused(); delay > 0; delay = m.paused() {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return client.Answer{}, ctx.Err()
+		}
+	}
+
+	options := provider.Options{Model: name, Stream: !m.unstreamed.Load(), Extra: m.extra}
+	answer, err := m.post(ctx, window, options, live)
+	if options.Stream && errors.Is(err, errNoStreaming) {
+		options.Stream = false
+		answer, err = m.post(ctx, window, options, live)
+		if err == nil {
+			m.unstreamed.Store(true)
+		}
+	}
+	answer.Model = cmp.Or(answer.Model, name)
+	return answer, err
+}
+
+func (m *model) post(ctx context.Context, window *events.Event, options provider.Options, live io.Writer) (client.Answer, error) {
+	body, err := m.format.Request(window, options)
+	if err != nil {
 		return client.Answer{}, err
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, m.endpoint.URL, bytes.NewReader(body))
+	timeout := cmp.Or(m.Timeout(), defaultTimeout)
+	ctx, stop := context.WithTimeoutCause(ctx, timeoutsPerCall*timeout, fmt.Errorf("it has not finished after %s", timeoutsPerCall*timeout))
+	defer stop()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("it was silent for %s", timeout)) })
+	defer silence.Stop()
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return client.Answer{}, err
 	}
-	post.Header.Set("Content-Type", "application/json")
-	if m.endpoint.APIKey != "" {
-		post.Header.Set("Authorization", "Bearer "+m.endpoint.APIKey)
-	}
-	response, err := m.http.Do(post)
+	m.setHeaders(request.Header)
+	response, err := httpClient.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // without the URL, whose query may hold a key
 	}
 	if err != nil {
-		return client.Answer{}, fmt.Errorf("reach the model at %s: %w", post.URL.Host, err)
+		return client.Answer{}, fmt.Errorf("reach the model at %s: %w", m.url.Host, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-
-	body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponseBytes))
-	if err != nil {
-		return client.Answer{}, fmt.Errorf("read the model's response, of at most %d bytes: %w", maxResponseBytes, err)
-	}
 	if response.StatusCode != http.StatusOK {
+		body, _ = io.ReadAll(io.LimitReader(response.Body, maxErrorBytes)) // the status says enough without it
 		return client.Answer{}, m.refusal(response, body)
 	}
-	return parseAnswer(body)
+	watched := watchedReader{http.MaxBytesReader(nil, response.Body, maxResponseBytes), func() { silence.Reset(timeout) }}
+	answer, err := m.format.ReadAnswer(watched, live)
+	if err == nil {
+		// Reading to the end lets the connection serve the next call.
+		silence.Reset(50 * time.Millisecond)
+		_, _ = io.Copy(io.Discard, response.Body)
+	}
+	return answer, err
 }
 
-func (m *Model) beQuietFor(delay time.Duration) {
+// watchedReader calls heard after each read.
+type watchedReader struct {
+	io.Reader
+	heard func()
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	defer r.heard()
+	return r.Reader.Read(p)
+}
+
+func (m *model) pauseFor(delay time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if until := time.Now().Add(delay); until.After(m.quietUntil) {
-		m.quietUntil = until
+	if until := time.Now().Add(delay); until.After(m.pausedUntil) {
+		m.pausedUntil = until
 	}
 }
 
-func (m *Model) awaitQuiet(ctx context.Context) error {
-	for {
-		m.mu.Lock()
-		delay := time.Until(m.quietUntil)
-		m.mu.Unlock()
-		if delay <= 0 {
-			return nil
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+// paused returns how much longer the provider wants no requests.
+func (m *model) paused() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return max(time.Until(m.pausedUntil), 0)
 }

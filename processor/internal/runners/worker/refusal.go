@@ -1,54 +1,55 @@
 package worker
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/turnfold/turnfold/events/client"
+	"github.com/turnfold/turnfold/events/client/provider"
 )
 
 // maxRetryAfter is the longest wait that is better than telling the user now.
 const maxRetryAfter = 5 * time.Minute
 
+// errNoStreaming is within the error of a server that refuses the fields that ask for a stream.
+var errNoStreaming = errors.New("it refuses to stream")
+
 // refusal turns a response other than 200 into an error that says whether to retry.
-func (m *Model) refusal(response *http.Response, body []byte) error {
+func (m *model) refusal(response *http.Response, body []byte) error {
 	status := response.StatusCode
 	var detail struct {
-		Error struct {
-			Type  any `json:"type"`
-			Code  any `json:"code"`
-			Param any `json:"param"`
-		} `json:"error"`
+		Error provider.APIError `json:"error"`
 	}
-	_ = json.Unmarshal(body, &detail, lenient) // a proxy's HTML leaves just the status
-	text := fmt.Sprintf("the model's API answered %d", status)
-	// The provider's message is left out, because it may quote the conversation or the key.
-	for _, field := range []any{detail.Error.Type, detail.Error.Code, detail.Error.Param} {
-		if name, _ := field.(string); identifier.MatchString(name) {
-			text += ", " + name
-		}
+	_ = json.Unmarshal(body, &detail, jsontext.AllowInvalidUTF8(true)) // a proxy's HTML leaves just the status
+	cause := &detail.Error
+	text := cause.Describe(fmt.Sprintf("the model's API answered %d", status))
+	badRequest := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
+	if badRequest && (cause.Param == "stream" || bytes.Contains(body, []byte("stream_options"))) {
+		return client.Permanent(fmt.Errorf("%s; %w", text, errNoStreaming))
 	}
-	code, _ := detail.Error.Code.(string)
-	param, _ := detail.Error.Param.(string)
-	if advice := cmp.Or(adviceByCause[code], adviceByCause[param], adviceByStatus[status]); advice != "" {
+	if advice := cmp.Or(adviceByCause[cause.Code], adviceByCause[cause.Param], adviceByCause[cause.Type], adviceByStatus[status]); advice != "" {
 		text += "; " + advice
+	}
+	if status == http.StatusUnauthorized && m.keyVariable == "" {
+		text += ", since this server gets one only if apiKeyEnv or its flag names the variable"
 	}
 	err := errors.New(text)
 
 	// OpenAI reports spent credit as 429 too.
-	outOfQuota := detail.Error.Type == "insufficient_quota" || code == "insufficient_quota"
+	outOfQuota := cause.Type == "insufficient_quota" || cause.Code == "insufficient_quota"
 	delay := retryAfter(response.Header)
 	if !isTransient(response) || outOfQuota || delay > maxRetryAfter {
 		return client.Permanent(err)
 	}
-	m.beQuietFor(delay)
+	m.pauseFor(delay)
 	return client.RetryAfter(delay, err)
 }
 
@@ -61,21 +62,20 @@ func isTransient(response *http.Response) bool {
 	return status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict || status == http.StatusTooManyRequests
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z][\w.\[\]-]{0,63}$`)
-
-// adviceByCause is keyed by an error's code or by the parameter that it names.
+// adviceByCause is keyed by an error's code or type, or by the parameter that it names.
 var adviceByCause = map[string]string{
-	"context_length_exceeded": "lower the window's maxTokens",
-	"insufficient_quota":      "check the account's credit",
-	"temperature":             `change the persona's temperature, or give the worker --extra '{"temperature":null}'`,
+	"context_length_exceeded":   "lower the window's maxTokens",
+	"exceed_context_size_error": "lower the window's maxTokens",
+	"insufficient_quota":        "check the account's credit",
+	"temperature":               `remove the persona's temperature, or set it to null in the model's extra or in --extra`,
 }
 
 var adviceByStatus = map[int]string{
-	http.StatusBadRequest:            "check the worker's --model, and that the model takes the persona's tools, temperature and token budget",
-	http.StatusUnauthorized:          "check the worker's API key",
+	http.StatusBadRequest:            "check the model's name, and that it takes the persona's tools, temperature and token budget",
+	http.StatusUnauthorized:          "check the model's API key",
 	http.StatusPaymentRequired:       "check the account's credit",
-	http.StatusForbidden:             "check that the worker's API key may use this model",
-	http.StatusNotFound:              "check the worker's --model, and its --url, which usually ends in /v1",
+	http.StatusForbidden:             "check that the API key may use this model",
+	http.StatusNotFound:              "check the model's name, and its URL, which usually ends in /v1",
 	http.StatusRequestEntityTooLarge: "lower the window's maxTokens",
 }
 

@@ -1,101 +1,85 @@
 package worker_test
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/rs/zerolog"
+	"github.com/go-json-experiment/json"
 
 	"github.com/turnfold/turnfold/events/client"
-	"github.com/turnfold/turnfold/policies/identity"
-	"github.com/turnfold/turnfold/processor"
-	"github.com/turnfold/turnfold/processor/internal/access/issuers"
-	"github.com/turnfold/turnfold/processor/internal/runners/worker"
-	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
+// describeRequest answers, in the format that the path asks for, with what it was sent.
+func describeRequest(w http.ResponseWriter, r *http.Request) {
+	var request struct {
+		Model string `json:"model"`
+		Seed  int    `json:"seed"`
 	}
-	return value
+	must(0, json.UnmarshalRead(r.Body, &request))
+	text := fmt.Sprintf("%s %s %d key=%s%s", r.URL.Path, request.Model, request.Seed, r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"))
+	_, _ = fmt.Fprintf(w, map[string]string{
+		"/v1/chat/completions": `{"choices":[{"message":{"content":%q},"finish_reason":"stop"}]}`,
+		"/v1/responses":        `{"status":"completed","output":[{"type":"message","content":[{"type":"output_text","text":%q}]}]}`,
+		"/v1/messages":         `{"content":[{"type":"text","text":%q}],"stop_reason":"end_turn"}`,
+	}[r.URL.Path], text)
 }
 
-func TestWhatTheUserHearsWhenTheModelFails(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	dir := t.TempDir()
-	service := must(processor.Start(ctx, processor.Options{Dir: dir, Listen: "127.0.0.1:0", Log: zerolog.Nop()}))
-	t.Cleanup(func() { _ = service.Close() })
-	connect := func(grant issuers.Grant) *client.Client {
-		c := must(client.Connect(service.URL(), client.Options{Token: must(issuers.Mint(must(keyfile.Signing(dir)), grant, time.Hour))}))
-		t.Cleanup(c.Close)
-		return c
+func TestPersonasChooseAmongTheModelsOfEachReload(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "vendor")
+	t.Setenv("ANTHROPIC_API_KEY", "vendor")
+	t.Setenv("OWN", "mine")
+	api := serveAPI(t, describeRequest)
+	const personas = `
+personas: {plain: {}, deep: {model: thinker}, wide: {model: writer}, odd: {model: unlisted}}
+roles: {user: {persona: plain, requestTypes: {deep: deep, wide: wide, odd: odd}}}
+`
+	site := startSite(t, personas)
+	reload := func(first string) {
+		site.write(personas + fmt.Sprintf(`models:
+  first: {url: %[1]s/v1, model: %[2]s, extra: {seed: 7}}
+  thinker: {api: anthropic, url: %[1]s, model: b, apiKeyEnv: OWN}
+  writer: {api: responses, url: %[1]s/v1/responses, model: c}`, api, first))
+		must(site.Reload(site.ctx))
 	}
+	expect := func(requestType, want string) {
+		t.Helper()
+		if got := site.hear(requestType, "Apa kabar?"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	reload("a")
+	expect("", "/v1/chat/completions a 7 key=")
+	expect("deep", "/v1/messages b 0 key=mine")
+	expect("wide", "/v1/responses c 0 key=")
+	expect("odd", "/v1/chat/completions a 7 key=")
+	reload("newer")
+	expect("", "/v1/chat/completions newer 7 key=")
+}
 
-	// The API gives a scenario's response as often as it says, and then a good one.
-	type scenario struct {
-		status      int
-		body        string
-		retryAfter  string
-		shouldRetry string
-		times       int32
-		heard       string
-		requests    int32
-	}
-	var current atomic.Pointer[scenario]
+func TestAFallbackAnswersForAModelThatFails(t *testing.T) {
 	var requests atomic.Int32
-	model := newModel(t, worker.Endpoint{}, func(w http.ResponseWriter, _ *http.Request) {
-		body := hello
-		if s := current.Load(); requests.Add(1) <= cmp.Or(s.times, 99) {
-			w.Header().Set("Retry-After", s.retryAfter)
-			w.Header().Set("X-Should-Retry", s.shouldRetry)
-			w.Header().Set("Location", "/elsewhere")
-			w.WriteHeader(s.status)
-			body = s.body
+	failing := serveAPI(t, func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) == 1 {
+			_, _ = io.WriteString(w, "data: {\"choices\":[{\"delta\":{\"content\":\"half\"}}]}\n\n")
+			return
 		}
-		_, _ = io.WriteString(w, body)
+		w.Header().Set("Retry-After", "200")
+		w.WriteHeader(http.StatusTooManyRequests)
 	})
-	var working sync.WaitGroup
-	defer working.Wait()
-	defer cancel()
-	sdk, user := connect(issuers.Grant{Services: []identity.Kind{identity.Worker}}), connect(issuers.Grant{User: "ayu"})
-	working.Go(func() {
-		if err := worker.Run(ctx, sdk, model, client.ConsumeOptions{MaxAttempts: 3, Backoff: time.Millisecond}, zerolog.Nop()); err != nil {
-			t.Error(err)
-		}
+	spare := serveAPI(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"model":"spare-1","content":[{"type":"text","text":"whole"}],"stop_reason":"max_tokens","usage":{"input_tokens":5,"output_tokens":2}}`)
 	})
-
-	for _, s := range []scenario{
-		{status: 200, body: hello, heard: "Halo", requests: 1},
-		{status: 429, retryAfter: "0.05", times: 2, heard: "Halo", requests: 3},
-		{status: 200, body: `{"error":{"message":"SECRET"}}`, times: 1, heard: "Halo", requests: 2},
-		{status: 529, body: "<html>SECRET", heard: "gave up after 3", requests: 3},
-		{status: 429, body: `{"error":{"type":"insufficient_quota","code":"credit_balance_exhausted"}}`, heard: "credit_balance_exhausted", requests: 1},
-		{status: 429, retryAfter: "86400", heard: "429", requests: 1},
-		{status: 401, body: `{"error":{"message":"bad key SECRET","code":401}}`, heard: "API key", requests: 1},
-		{status: 500, shouldRetry: "false", heard: "500", requests: 1},
-		{status: 424, shouldRetry: "true", times: 1, heard: "Halo", requests: 2},
-		{status: 400, body: `{"error":{"code":"unsupported_value","param":"temperature"}}`, heard: "--extra", requests: 1},
-		{status: 307, heard: "307", requests: 1},
-		{status: 200, body: `{"choices":[{"message":{"content":""},"finish_reason":"length"}]}`, heard: "length", requests: 1},
-	} {
-		current.Store(&s)
-		requests.Store(0)
-		reply, err := user.Ask(ctx, "ayu", client.UserTurn("", "Apa kabar?"))
-		heard := fmt.Sprint(err)
-		if err == nil {
-			heard = reply.Content
+	site := startSite(t, fmt.Sprintf("models: {main: {url: %q, fallback: spare}, spare: {api: anthropic, url: %q, fallback: main}}", failing, spare))
+	for range 3 {
+		reply := must(site.channel.Ask(site.ctx, "ayu", client.UserTurn("", "Apa kabar?")))
+		if reply.Content != "whole" {
+			t.Errorf("got %+v", reply)
 		}
-		if !strings.Contains(heard, s.heard) || strings.Contains(heard, "SECRET") || requests.Load() != s.requests {
-			t.Errorf("%+v: heard %q after %d requests", s, heard, requests.Load())
-		}
+	}
+	if requests.Load() != 2 {
+		t.Errorf("the failing model got %d requests, though it asked for a pause at the second", requests.Load())
 	}
 }
