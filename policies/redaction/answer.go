@@ -5,6 +5,13 @@ import "strings"
 // maxAnswerWords is how far into an answer its value may stand.
 const maxAnswerWords = 12
 
+// mayBeAnswer spares most turns the reading of the question before them. A
+// value that no word labels has a digit in it, or is most of a short turn.
+func mayBeAnswer(text string) bool {
+	const shortAnswerBytes = 60
+	return len(text) <= shortAnswerBytes || len(text) <= maxAnswerBytes && strings.ContainsAny(text, "0123456789")
+}
+
 // findRequested finds the dates, passport numbers and addresses that only a
 // question or a JSON key labels.
 func (s *scanner) findRequested(r request) {

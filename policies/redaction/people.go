@@ -10,7 +10,9 @@ import (
 // Thresholds on the model's score, which is in log-odds.
 const (
 	nameScore = 0
-	// besideNameScore is enough for a word next to a sure one: half a name is little use hidden.
+	// sureNameScore is enough to take the same word for a name elsewhere in the text.
+	sureNameScore = 2 * names.Unit
+	// besideNameScore is enough for a word next to a name: half a name is little use hidden.
 	besideNameScore = -2 * names.Unit
 	// requestedNameScore is enough for an uncommon word in a short answer to "what is your name?".
 	requestedNameScore = -6 * names.Unit
@@ -100,11 +102,12 @@ func (p *people) find(text string, wanted request, inJSON bool, others []span) [
 	}
 	p.index()
 	isName := make([]bool, len(words))
+	var sure map[string]bool
 	// A lone word in JSON is nearly always an identifier or one of a fixed set of values.
 	if !inJSON || len(words) > 1 || isRequested {
-		markByModel(words, isName, isRequested && !inJSON && len(words) <= maxNameWords)
+		sure = markByModel(words, isName, isRequested && !inJSON && len(words) <= maxNameWords)
 	}
-	p.markKnown(words, isName)
+	p.markKnown(words, isName, sure)
 	return p.spansOf(text, words, isName)
 }
 
@@ -134,11 +137,25 @@ func wordsOutside(text string, values []span) []names.Word {
 	return kept
 }
 
-func markByModel(words []names.Word, isName []bool, isRequested bool) {
+// titles stay, since they tell the model how to address a person.
+var titles = setOf(`mr mrs ms miss dr prof sir madam the and pak bapak bu ibu mas mbak kak dan`)
+
+// markByModel also returns the words that it is sure of, in lower case.
+func markByModel(words []names.Word, isName []bool, isRequested bool) (sure map[string]bool) {
 	model := names.Builtin()
 	scores := model.Scores(words)
-	for i, score := range scores {
+	for i := range scores {
+		if lookUp(titles, words[i].Text) {
+			scores[i] = names.Never
+		}
+		score := scores[i]
 		isName[i] = score > nameScore || isRequested && score > requestedNameScore && !model.IsCommon(words[i].Text)
+		if score > sureNameScore && len(words[i].Text) > 1 {
+			if sure == nil {
+				sure = map[string]bool{}
+			}
+			sure[strings.ToLower(words[i].Text)] = true
+		}
 	}
 	extend := func(i, from int) {
 		isLike := words[i].IsCapitalized() == words[from].IsCapitalized()
@@ -150,17 +167,12 @@ func markByModel(words []names.Word, isName []bool, isRequested bool) {
 	for i := len(words) - 2; i >= 0; i-- {
 		extend(i, i+1)
 	}
+	return sure
 }
 
 // markKnown marks the words of known names, and of names elsewhere in this text.
 // An everyday word counts only beside another such word, or with a capital inside a sentence.
-func (p *people) markKnown(words []names.Word, isName []bool) {
-	here := map[string]bool{}
-	for i, word := range words {
-		if isName[i] && len(word.Text) > 1 {
-			here[strings.ToLower(word.Text)] = true
-		}
-	}
+func (p *people) markKnown(words []names.Word, isName []bool, here map[string]bool) {
 	if len(here)+len(p.byPart) == 0 {
 		return
 	}

@@ -113,7 +113,7 @@ func (r *Redactor) Text(s string, replace func(kind Kind, value string) string) 
 func (r *Redactor) TextIn(c Context, s string, replace func(kind Kind, value string) string) string {
 	p := pass{Redactor: r, people: people{given: c.Names}}
 	at := place{}
-	if len(s) <= maxAnswerBytes {
+	if c.Question != "" && mayBeAnswer(s) {
 		at.asked = requestOf(c.Question)
 	}
 	return p.text(s, at, replace)

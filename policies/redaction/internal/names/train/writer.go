@@ -42,7 +42,7 @@ func entries(file string) (all []string) {
 	return all
 }
 
-func newWriter(random *rand.Rand, labelled []*set, places []line) *writer {
+func newWriter(random *rand.Rand, sources []*set, places []line) *writer {
 	w := &writer{Rand: random, lists: map[string][]string{}, isListedName: map[string]bool{}, followers: map[[2]rune][]rune{}}
 	var list string
 	for _, entry := range entries(listsFile) {
@@ -71,18 +71,31 @@ func newWriter(random *rand.Rand, labelled []*set, places []line) *writer {
 		}
 		w.lists[list] = append(w.lists[list], strings.TrimPrefix(strings.TrimPrefix(place.Name, "Kabupaten "), "Kota "))
 	}
-	seen := map[string]bool{}
-	for _, set := range labelled {
+	seen := map[string]int{}
+	for _, set := range sources {
 		for _, s := range set.training {
+			isCased := names.CasingOf(s.words) > 0
 			for i, word := range s.words {
-				if name := capitalize(strings.ToLower(word.Text)); s.isName[i] && len(name) > 3 && !seen[name] {
-					seen[name] = true
-					w.lists["labelled"] = append(w.lists["labelled"], name)
+				title := capitalize(strings.ToLower(word.Text))
+				switch {
+				case len(title) < 4 || !word.IsLetters():
+				case s.isName[i]:
+					w.addOnce("labelled", title, seen, 1)
+				case isCased && !word.IsCapitalized() && !w.isListedName[word.Text]:
+					w.addOnce("word", title, seen, 2)
 				}
 			}
 		}
 	}
 	return w
+}
+
+// addOnce adds a word to a list when it is seen for the nth time.
+func (w *writer) addOnce(list, word string, seen map[string]int, nth int) {
+	seen[list+word]++
+	if seen[list+word] == nth {
+		w.lists[list] = append(w.lists[list], word)
+	}
 }
 
 func (w *writer) pick(list string) string { return w.lists[list][w.IntN(len(w.lists[list]))] }
@@ -144,8 +157,12 @@ func (w *writer) fill(slot string) (text string, isName bool) {
 		return w.pick("village"), false
 	case slot == "place" && n < 4, slot == "firm" && n < 1:
 		return w.invent(), false
-	case slot == "firm" && n < 4:
+	case slot == "firm" && n < 3:
 		return w.invent() + " " + w.pick("trade"), false
+	case slot == "firm" && n < 4:
+		return w.invent() + " " + w.pick("word"), false
+	case slot == "firm" && n < 6, slot == "thing" && n < 3:
+		return w.pick("word") + []string{" ", " ", ""}[w.IntN(3)] + w.pick("word"), false
 	}
 	return w.pick(slot), false
 }
@@ -167,7 +184,7 @@ func (w *writer) write(template string) sentence {
 // templateSet fills the templates. A held-out template is held out with all its fillings.
 func (w *writer) templateSet() *set {
 	const fillings = 1000
-	s := &set{name: writtenSet, perEpoch: 30000}
+	s := &set{name: writtenSet, perEpoch: 40000}
 	for _, template := range entries(templatesFile) {
 		for i := range fillings {
 			if !isHeldOut(template) {
