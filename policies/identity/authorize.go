@@ -71,7 +71,7 @@ func Authorize(s *settings.Settings, p *Principal, user string, c *events.Comman
 
 // Trusted gives the sender of a command from a source that needs no token.
 func Trusted(s *settings.Settings, c *events.Command) Sender {
-	sender := Sender{Kind: first(allowed(c))}
+	sender := Sender{Kind: first(allowed(c)), Trusted: true}
 	if isUserTurn(c) {
 		claims := claimsOf(c)
 		sender.Role, sender.Locale = cmp.Or(claims.Role, s.Auth.DefaultRole), cmp.Or(claims.Locale, s.Auth.DefaultLocale)

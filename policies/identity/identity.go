@@ -61,4 +61,6 @@ type Sender struct {
 	// Subject is the pseudonym of the token's subject. It is set where who acted goes on
 	// record: for an agent's commands, and for an approval.
 	Subject string `cbor:"4,keyasint,omitempty"`
+	// Trusted marks a command from a source without tokens, such as a file, which may act for every party.
+	Trusted bool `cbor:"5,keyasint,omitempty"`
 }
