@@ -5,6 +5,7 @@ import (
 
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
+	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
 
@@ -17,10 +18,17 @@ func (s *Service) operate(running context.Context, c *coordinator) error {
 	}
 	env, streams := *c.env, c.streams.On(conn)
 	env.Streams.Journal, env.Streams.Secrets, env.Streams.Sessions = streams.Journal, streams.Secrets, streams.Sessions
+	s.queries = &query.Service{Env: &env, Instance: c, Conn: conn, Name: c.holder.Instance}
+	waitForQueries, err := s.queries.Serve(running)
+	if err != nil {
+		return err
+	}
+	s.background.Go(waitForQueries)
 	service := &ops.Service{
 		// A replay may take half of what the partitions' caches may.
 		Source:   replay.Source{Env: &env, Streams: streams, MemoryBytes: env.Settings.Processor.CacheMegabytes << 20 / 2},
 		Instance: c,
+		Queries:  s.queries,
 		Reload:   s.Reload,
 		Server: &rpc.Server{
 			Conn: conn, Namespace: env.Settings.Namespace, Instance: c.holder.Instance,

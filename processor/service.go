@@ -15,7 +15,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
@@ -28,14 +27,9 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/health"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
+	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
-)
-
-const (
-	reconnectWait = 250 * time.Millisecond
-	// pingInterval finds a server that hangs, within a lease's term or two.
-	pingInterval = 2 * time.Second
 )
 
 // TLS secures a listener.
@@ -83,13 +77,16 @@ type Service struct {
 	streams *store.Streams
 	health  *metrics.Health
 	workers *health.Workers
+	// queries is set before the worker and the API start.
+	queries *query.Service
 	reload  reloadState
 	api     apiState
 
-	partsStarted atomic.Bool
-	mu           sync.Mutex
-	readiness    []func() error
-	releases     []func()
+	partsStarted   atomic.Bool
+	mu             sync.Mutex
+	readiness      []func() error
+	releases       []func()
+	deferredLimits []store.DeferredLimit
 }
 
 // Start returns once the instance runs its share of the partitions. While a broker
@@ -110,25 +107,20 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 func (s *Service) start(ctx, running context.Context) error {
 	// Health is served while a large store opens, but a folder in use explains more than its port.
 	httpErr := s.serveHTTP()
-	keys, err := keyfile.Open(s.options.Dir)
+	if err := cmp.Or(s.connect(ctx, running), httpErr); err != nil {
+		return err
+	}
+	env, streams, err := s.open(ctx, s.verifier)
 	if err != nil {
 		return err
 	}
-	verifier, err := issuers.New(running, s.options.Settings.Auth, keys.Signing, s.options.Log)
-	if err != nil {
-		return err
-	}
-	s.keys, s.verifier = keys, verifier
-	if err := cmp.Or(s.connect(keys, verifier), httpErr); err != nil {
-		return err
-	}
-	env, streams, err := s.open(ctx, verifier)
-	if err != nil {
+	if err := s.keepLimits(ctx, running); err != nil {
 		return err
 	}
 	patient := s.conn.Opts
 	patient.PingInterval = 10 * pingInterval // a pong waits behind the slow reads
-	if s.loads, err = patient.Connect(); err != nil {
+	s.loads, err = patient.Connect()
+	if err != nil {
 		return fmt.Errorf("cannot open the connection that loads users: %w", err)
 	}
 	streams.LoadUsersOn(s.loads)
@@ -162,41 +154,6 @@ func (s *Service) instance() string {
 	host, _ := os.Hostname()
 	id := nuid.Next()
 	return events.Escape(host) + "-" + id[len(id)-6:]
-}
-
-func (s *Service) connect(keys *keyfile.Keys, verifier *issuers.Verifier) (err error) {
-	o := s.options
-	options := append([]nats.Option{
-		nats.Name("turnfold"),
-		// Replies to the processor carry raw commands; no one else's grant covers this prefix.
-		nats.CustomInboxPrefix("_TURNFOLD"),
-		nats.MaxReconnects(-1),
-		nats.ReconnectWait(reconnectWait),
-		nats.PingInterval(pingInterval),
-		nats.IgnoreAuthErrorAbort(),
-		// A write that waited out an outage would be refused by its fence anyway.
-		nats.ReconnectBufSize(-1),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			o.Log.Warn().Err(err).Msg("the broker reported a fault")
-		}),
-	}, o.NATSOptions...)
-	if o.NATS != "" {
-		if s.conn, err = nats.Connect(o.NATS, options...); err != nil {
-			return fmt.Errorf("cannot connect to the NATS server that --nats names: %w", err)
-		}
-		return nil
-	}
-	if s.broker = o.Broker; s.broker == nil {
-		s.broker, err = broker.Start(broker.Options{
-			Dir: o.Dir, Listen: o.Listen, TLS: o.TLS, Namespace: o.Settings.Namespace, Channels: o.Settings.Channels.Names(),
-			StoreKey: keys.Store, Fsync: o.Settings.Processor.Fsync, Verifier: verifier, Log: o.Log,
-		})
-		if err != nil {
-			return err
-		}
-	}
-	s.conn, err = s.broker.Connect(options...)
-	return err
 }
 
 // URL is where clients connect.

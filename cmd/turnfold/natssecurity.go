@@ -3,8 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/turnfold/turnfold/events/client"
 )
 
 // natsSecurity is how a command proves itself to a NATS server, and checks the server in turn.
@@ -13,6 +16,7 @@ type natsSecurity struct {
 	NATSPassword string `name:"nats-password" group:"NATS security" placeholder:"SECRET" help:"Its password. Prefer the variable, which other local users cannot see."`
 	NATSCreds    string `name:"nats-creds" group:"NATS security" placeholder:"FILE" help:"Credentials file with a NATS user JWT and seed."`
 	NATSNkey     string `name:"nats-nkey" group:"NATS security" placeholder:"FILE" help:"File with an NKey seed."`
+	NATSDomain   string `name:"nats-domain" group:"NATS security" placeholder:"NAME" help:"JetStream domain of the streams, if the server is a leaf node."`
 	NATSCA       string `name:"nats-ca" group:"NATS security" placeholder:"FILE" help:"Certificate authority that signed the server's certificate."`
 	NATSCert     string `name:"nats-cert" group:"NATS security" placeholder:"FILE" help:"Client certificate."`
 	NATSKey      string `name:"nats-key" group:"NATS security" placeholder:"FILE" help:"Private key of the client certificate."`
@@ -44,6 +48,12 @@ func (s *natsSecurity) options() ([]nats.Option, error) {
 	}
 	if s.NATSCert != "" {
 		options = append(options, nats.ClientCert(s.NATSCert, s.NATSKey))
+	}
+	if s.NATSDomain != "" {
+		if strings.ContainsAny(s.NATSDomain, ".*> \t\r\n") {
+			return nil, errors.New("--nats-domain is a plain name, such as hub")
+		}
+		options = append(options, client.InDomain(s.NATSDomain))
 	}
 	return options, nil
 }

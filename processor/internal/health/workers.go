@@ -11,6 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
 )
@@ -142,7 +143,7 @@ const startWorker = "run `turnfold worker --model NAME`, or give serve a --model
 func listConsumers(ctx context.Context, conn *nats.Conn, stream string) (consumers []*jetstream.ConsumerInfo, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	js, err := jetstream.New(conn)
+	js, err := client.JetStream(conn)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
 )
 
-func dataFolder(dir string) string { return filepath.Join(dir, "data") }
+func dataFolder(dir string) string { return filepath.Join(dir, keyfile.DataFolder) }
 
 // claimFolder locks the data folder and makes sure that the key is its own.
 func claimFolder(data string, storeKey []byte) (*flock.Flock, error) {
@@ -41,7 +41,7 @@ func checkKey(data string, storeKey []byte) error {
 	mac.Write([]byte("turnfold store key"))
 	want := fmt.Appendf(nil, "v1 %x", mac.Sum(nil))
 
-	path := filepath.Join(data, "key-check")
+	path := filepath.Join(data, keyfile.CheckFile)
 	if _, err := os.Stat(path); os.IsNotExist(err) {
 		if streams, _ := os.ReadDir(filepath.Join(data, server.JetStreamStoreDir, processorAccount, "streams")); len(streams) > 0 {
 			return fmt.Errorf("%s is missing, so the store key cannot be checked against the data: restore it from the same backup", path)

@@ -15,6 +15,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
 	"github.com/turnfold/turnfold/processor/internal/commit/lease"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
@@ -30,7 +31,8 @@ type Instance interface {
 type Service struct {
 	replay.Source
 	Instance
-	Server *rpc.Server
+	Server  *rpc.Server
+	Queries *query.Service
 	// Reload makes this instance read its configuration file again.
 	Reload func(context.Context) (Reloaded, error)
 }

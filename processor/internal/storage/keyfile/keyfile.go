@@ -1,5 +1,6 @@
 // Package keyfile keeps an installation's secret keys in DIR/keys, and makes
-// each on first use. A variable such as TURNFOLD_MASTER_KEY replaces its file.
+// each on first use, but never for data that exists already.
+// A variable such as TURNFOLD_MASTER_KEY replaces its file.
 package keyfile
 
 import (
@@ -31,26 +32,37 @@ type Keys struct {
 
 // Open reads all the keys. Processes that open a new folder at once get the same ones.
 func Open(dir string) (keys *Keys, err error) {
+	if err := refuseOverData(dir, "master", "store", "signing"); err != nil {
+		return nil, err
+	}
 	keys = &Keys{}
-	if keys.Signing, err = Signing(dir); err != nil {
+	keys.Signing, err = Signing(dir)
+	if err != nil {
 		return nil, err
 	}
-	if keys.Store, err = single(dir, "store"); err != nil {
+	keys.Store, err = single(dir, "store")
+	if err != nil {
 		return nil, err
 	}
-	if keys.Master, _, err = load(dir, "master"); err != nil {
+	keys.Master, _, err = load(dir, "master")
+	if err != nil {
 		return nil, err
 	}
 	return keys, nil
 }
 
 // Signing reads only the key that tokens need.
-func Signing(dir string) ([]byte, error) { return single(dir, "signing") }
+func Signing(dir string) ([]byte, error) {
+	if err := refuseOverData(dir, "signing"); err != nil {
+		return nil, err
+	}
+	return single(dir, "signing")
+}
 
 // ExistingSigning is like Signing, but makes no key: without one its error is [fs.ErrNotExist].
 func ExistingSigning(dir string) ([]byte, error) {
-	if _, err := os.Stat(file(dir, "signing")); err != nil && os.Getenv(variable("signing")) == "" {
-		return nil, err
+	if isMissing(dir, "signing") {
+		return nil, fs.ErrNotExist
 	}
 	return Signing(dir)
 }

@@ -29,7 +29,8 @@ func OpenMasters(dir string) (*Masters, error) {
 	m := &Masters{}
 	var err error
 	if os.Getenv(MasterVariable) == "" {
-		if m.Path, err = filepath.EvalSymlinks(filepath.Join(dir, "keys", "master.key")); err != nil {
+		m.Path, err = filepath.EvalSymlinks(file(dir, "master"))
+		if err != nil {
 			return nil, fmt.Errorf("cannot find the master key: %w; give the --dir of serve, or set %s", err, MasterVariable)
 		}
 		m.lock = flock.New(filepath.Join(filepath.Dir(m.Path), ".rotation.lock"))
@@ -39,7 +40,8 @@ func OpenMasters(dir string) (*Masters, error) {
 			return nil, fmt.Errorf("another rotation of %s is running", m.Path)
 		}
 	}
-	if m.Keys, _, err = load(dir, "master"); err != nil {
+	m.Keys, _, err = load(dir, "master")
+	if err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
 	return m, nil

@@ -102,6 +102,15 @@ func (p *Provisioner) createConsumer(ctx context.Context, out jetstream.Stream, 
 	}
 	config.Metadata = map[string]string{typesKey: strings.Join(types, " ")}
 	_, err := out.CreateConsumer(ctx, config)
+	for hasCode(err, tooManyAcksPending) && config.MaxAckPending > 1 {
+		// Only the account's limit can be looked up. The server's and the stream's are found by trying.
+		if limit := p.account.MaxAckPending; 0 < limit && limit < config.MaxAckPending {
+			config.MaxAckPending = limit
+		} else {
+			config.MaxAckPending /= 2
+		}
+		_, err = out.CreateConsumer(ctx, config)
+	}
 	if errors.Is(err, jetstream.ErrConsumerExists) { // another instance was first
 		return nil
 	}

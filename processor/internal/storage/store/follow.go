@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +20,9 @@ const (
 	// controlMessages is room beside a page for heartbeats and its closing status.
 	controlMessages = 64
 )
+
+// consumerLost are the descriptions of a status after which a new consumer can go on.
+var consumerLost = []string{"Consumer Deleted", "Leadership Change", "Server Shutdown"}
 
 // Follow delivers the messages on filter in order, from sequence from, as they are
 // stored, each with the number still behind it. It returns when ctx ends, deliver
@@ -53,30 +58,47 @@ func (f *follower) consume(ctx context.Context, filter string) error {
 		return f.failed("follow", err)
 	}
 	target := f.name + "." + consumer.CachedInfo().Name
-	defer func() { _ = f.conn.Publish(jetstream.DefaultAPIPrefix+"CONSUMER.DELETE."+target, nil) }()
+	defer func() { _ = f.conn.Publish(f.api("CONSUMER.DELETE."+target), nil) }()
 	answers := make(chan *nats.Msg, pageMessages+controlMessages)
 	sub, err := f.conn.ChanSubscribe(f.conn.NewInbox(), answers)
 	if err != nil {
 		return f.failed("follow", err)
 	}
 	defer func() { _ = sub.Unsubscribe() }()
+	// A server's limits become those of each consumer.
+	limits := consumer.CachedInfo().Config
+	batch := atMost(pageMessages, limits.MaxRequestBatch)
 	pull, err := json.Marshal(map[string]int64{
-		"batch": pageMessages, "max_bytes": followBytes, "expires": int64(pullExpiry), "idle_heartbeat": int64(followHeartbeat),
+		"batch": int64(batch), "max_bytes": int64(atMost(followBytes, limits.MaxRequestMaxBytes)),
+		"expires": int64(atMost(pullExpiry, limits.MaxRequestExpires)), "idle_heartbeat": int64(followHeartbeat),
 	})
+	if err != nil {
+		return err
+	}
 	f.delivered = 0
-	for intact := true; intact && err == nil; {
-		if err = f.failed("follow", f.conn.PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.MSG.NEXT."+target, sub.Subject, pull)); err == nil {
-			intact, err = f.receive(ctx, answers)
+	for {
+		if err := f.conn.PublishRequest(f.api("CONSUMER.MSG.NEXT."+target), sub.Subject, pull); err != nil {
+			return f.failed("follow", err)
+		}
+		if intact, err := f.receive(ctx, answers, batch); !intact || err != nil {
+			return err
 		}
 	}
-	return err
+}
+
+// atMost applies a limit, of which 0 is none.
+func atMost[T int | time.Duration](value, limit T) T {
+	if limit > 0 {
+		return min(value, limit)
+	}
+	return value
 }
 
 // receive delivers the answer to one pull, and reports whether the consumer can go on.
-func (f *follower) receive(ctx context.Context, answers <-chan *nats.Msg) (intact bool, err error) {
+func (f *follower) receive(ctx context.Context, answers <-chan *nats.Msg, batch int) (intact bool, err error) {
 	check := time.NewTicker(2 * followHeartbeat)
 	defer check.Stop()
-	for left, heard := pageMessages, false; left > 0; {
+	for left, heard := batch, false; left > 0; {
 		var m *nats.Msg
 		select {
 		case <-ctx.Done():
@@ -94,13 +116,18 @@ func (f *follower) receive(ctx context.Context, answers <-chan *nats.Msg) (intac
 			switch status, description := m.Header.Get("Status"), m.Header.Get("Description"); {
 			case description == "Batch Completed": // of the pull before
 			case status == "100" && number(m.Header, "Nats-Last-Consumer") == f.delivered:
-			default: // the pull expired or was full; anything else is a loss
-				return status == "408" || strings.Contains(description, "MaxBytes"), nil
+			case status == "408", description == "Message Size Exceeds MaxBytes": // the pull expired or was full
+				return true, nil
+			case status == "100", status == "503", slices.Contains(consumerLost, description):
+				return false, nil
+			default:
+				return false, f.failed("follow", fmt.Errorf("the broker answered a pull with %s %s", status, description))
 			}
 			continue
 		}
 		meta, err := m.Metadata()
-		if f.delivered++; err != nil || meta.Sequence.Consumer != f.delivered {
+		f.delivered++
+		if err != nil || meta.Sequence.Consumer != f.delivered {
 			return false, f.failed("follow", err)
 		}
 		if err := f.deliver(Message{m.Subject, m.Header, m.Data, meta.Sequence.Stream, meta.Timestamp}, meta.NumPending); err != nil {

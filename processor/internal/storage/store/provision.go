@@ -1,10 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
@@ -20,10 +21,12 @@ const (
 	// minPayload is what the limits on commands, entries and snapshots assume.
 	minPayload      = 1 << 20
 	clusterReplicas = 3
-	smallestInbox   = 16 << 20
 
-	replicasNeedCluster jetstream.ErrorCode = 10074
+	tooManyStreams      jetstream.ErrorCode = 10027
 	storageExceeded     jetstream.ErrorCode = 10047
+	replicasNeedCluster jetstream.ErrorCode = 10074
+	noLimitsForReplicas jetstream.ErrorCode = 10120
+	tooManyAcksPending  jetstream.ErrorCode = 10121
 )
 
 // ErrUnsuitable marks a server that waiting will not make fit for use.
@@ -54,6 +57,8 @@ type Provisioner struct {
 	js       jetstream.JetStream
 	settings *settings.Settings
 	names    Names
+	// account has the limits that apply, with MaxStore counted for one replica.
+	account jetstream.AccountLimits
 }
 
 // NewProvisioner checks that the server has what Turnfold needs.
@@ -64,77 +69,114 @@ func NewProvisioner(ctx context.Context, conn *nats.Conn, s *settings.Settings) 
 	if conn.IsConnected() && conn.MaxPayload() < minPayload {
 		return nil, fmt.Errorf("%w: its max_payload is %d bytes; set it to 1MB or more", ErrUnsuitable, conn.MaxPayload())
 	}
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(requestTimeout))
+	js, err := client.JetStream(conn, jetstream.WithDefaultTimeout(requestTimeout))
 	if err != nil {
 		return nil, err
 	}
-	_, err = js.AccountInfo(ctx)
+	info, err := js.AccountInfo(ctx)
 	offered, _ := conn.ConnectedServerJetStream()
-	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) && !offered || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
-		return nil, fmt.Errorf("%w: JetStream is off; start the server with -js and enable JetStream for this account", ErrUnsuitable)
+	switch absent := errors.Is(err, jetstream.ErrJetStreamNotEnabled); {
+	case absent && client.APIPrefix(conn) != jetstream.DefaultAPIPrefix: // worth waiting for: the leaf node may be connecting
+		return nil, fmt.Errorf("nothing answers on %sINFO; check --nats-domain, and that the leaf node is connected: %w", client.APIPrefix(conn), err)
+	case absent && !offered || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+		return nil, fmt.Errorf("%w: JetStream is off; start the server with -js and enable JetStream for this account or, behind a leaf node, name its domain with --nats-domain", ErrUnsuitable)
+	case err != nil:
+		return nil, err
 	}
-	return &Provisioner{conn, js, s, Names{s.Namespace}}, err
+	p := &Provisioner{conn: conn, js: js, settings: s, names: Names{s.Namespace}, account: info.Limits}
+	if tier, tiered := info.Tiers[fmt.Sprint("R", p.replicas())]; tiered {
+		p.account = tier.Limits
+	} else if p.account.MaxStore > 0 {
+		p.account.MaxStore /= int64(p.replicas())
+	}
+	return p, nil
+}
+
+// replicas is how many a new stream should have. Behind a leaf node the connection does
+// not show whether the streams' servers are a cluster, so they are asked for as many.
+func (p *Provisioner) replicas() int {
+	if p.conn.ConnectedClusterName() != "" || client.APIPrefix(p.conn) != jetstream.DefaultAPIPrefix {
+		return cmp.Or(p.settings.Processor.Replicas, clusterReplicas)
+	}
+	return cmp.Or(p.settings.Processor.Replicas, 1)
 }
 
 // Meta opens the bucket that the instances share. It comes first, because it says
 // whether this instance may touch the rest.
 func (p *Provisioner) Meta(ctx context.Context) (*JetStream, error) {
-	return p.ensure(ctx, p.bucket("META"), nil)
+	return p.ensure(ctx, "META")
 }
 
 // HasHistory reports whether the namespace's journal holds anything.
-func (p *Provisioner) HasHistory(ctx context.Context) (bool, error) {
-	stream, err := p.js.Stream(ctx, p.names.Namespace.Stream("JOURNAL"))
+func (p *Provisioner) HasHistory(ctx context.Context) (bool, error) { return p.holds(ctx, "JOURNAL") }
+
+// InUse reports whether any instance has ever started in the namespace.
+func (p *Provisioner) InUse(ctx context.Context) (bool, error) { return p.holds(ctx, "META") }
+
+func (p *Provisioner) holds(ctx context.Context, suffix string) (bool, error) {
+	stream, err := p.js.Stream(ctx, p.config(suffix).Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return false, nil
 	}
 	return err == nil && stream.CachedInfo().State.Msgs > 0, err
 }
 
-// Streams opens the other streams and the durable consumers.
+// Streams opens the other streams and the durable consumers, and raises the streams'
+// limits to the settings. To lower them, call [Provisioner.LowerLimits].
 func (p *Provisioner) Streams(ctx context.Context, meta *JetStream) (*Streams, error) {
 	streams := &Streams{Meta: meta}
-	all, ns := p.names.AnyPartition(), p.names.Namespace
-	timers := p.stream("TIMERS", all.Schedules+"*", all.FiredTimers)
-	timers.AllowMsgSchedules, timers.AllowRollup, timers.Discard = true, true, jetstream.DiscardOld
-
 	var group errgroup.Group
-	open := func(into **JetStream, config jetstream.StreamConfig) {
+	for suffix, into := range map[string]**JetStream{
+		"IN": &streams.Inbox, "OUT": &streams.Events, "JOURNAL": &streams.Journal,
+		"TIMERS": &streams.Timers, "SECRETS": &streams.Secrets, "SESSIONS": &streams.Sessions,
+	} {
 		group.Go(func() (err error) {
-			*into, err = p.ensure(ctx, config, nil)
+			*into, err = p.ensure(ctx, suffix)
 			return err
 		})
 	}
-	open(&streams.Journal, p.stream("JOURNAL", all.Journal))
-	open(&streams.Timers, timers)
-	open(&streams.Secrets, p.bucket("SECRETS"))
-	open(&streams.Sessions, p.bucket("SESSIONS"))
-	group.Go(func() (err error) {
-		streams.Inbox, err = p.inbox(ctx, meta)
-		return err
-	})
-	group.Go(func() (err error) {
-		streams.Events, err = p.ensure(ctx, p.stream("OUT", ns.String()+".out.>", all.Cursor), func(c *jetstream.StreamConfig) {
-			if c.MaxBytes = int64(p.settings.Processor.EventsMegabytes) << 20; c.MaxBytes == 0 {
-				c.MaxBytes = -1
-			}
-		})
-		if err != nil {
-			return err
-		}
-		return p.Consumers(ctx, streams.Events, p.settings.Channels.Names())
-	})
-	return streams, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := p.raiseLimits(ctx); err != nil {
+		return nil, fmt.Errorf("cannot set the streams' limits: %w", err)
+	}
+	return streams, p.Consumers(ctx, streams.Events, p.settings.Channels.Names())
 }
 
 // Archive opens the object store for expired conversations.
 func (p *Provisioner) Archive(ctx context.Context, like *JetStream) (jetstream.ObjectStore, error) {
-	name := p.names.Namespace.Stream("ARCHIVE")
-	archive, err := p.js.ObjectStore(ctx, name)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return p.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: name, Replicas: like.stream.CachedInfo().Config.Replicas})
+	config := jetstream.ObjectStoreConfig{Bucket: p.names.Namespace.Stream("ARCHIVE"), Replicas: like.stream.CachedInfo().Config.Replicas}
+	archive, err := p.js.ObjectStore(ctx, config.Bucket)
+	if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		return archive, err
 	}
-	return archive, err
+	for config.MaxBytes = p.capOf("ARCHIVE", p.budget()); ; config.MaxBytes /= 4 {
+		archive, err := p.js.CreateObjectStore(ctx, config)
+		if !hasCode(err, storageExceeded) || config.MaxBytes < smallestCap {
+			return archive, err
+		}
+	}
+}
+
+// config is what a stream is created with, but for its replicas.
+func (p *Provisioner) config(suffix string) (config jetstream.StreamConfig) {
+	all := p.names.AnyPartition()
+	switch suffix {
+	case "IN":
+		config = p.inbox()
+	case "OUT":
+		config = p.stream(suffix, p.names.Namespace.String()+".out.>", all.Cursor)
+	case "JOURNAL":
+		config = p.stream(suffix, all.Journal)
+	case "TIMERS":
+		config = p.stream(suffix, all.Schedules+"*", all.FiredTimers)
+		config.AllowMsgSchedules, config.AllowRollup, config.Discard = true, true, jetstream.DiscardOld
+	default:
+		config = p.bucket(suffix)
+	}
+	config.MaxBytes = min(p.capOf(suffix, p.budget()), smallestCap)
+	return config
 }
 
 // stream has no maximum age: an expired fence would admit a former owner.
@@ -154,7 +196,7 @@ func (p *Provisioner) bucket(suffix string) jetstream.StreamConfig {
 }
 
 // inbox refuses a publisher when it is full, and never drops a command.
-func (p *Provisioner) inbox(ctx context.Context, meta *JetStream) (*JetStream, error) {
+func (p *Provisioner) inbox() jetstream.StreamConfig {
 	ns := p.names.Namespace.String()
 	config := p.stream("IN", ns+".in.*", p.names.AnyPartition().Tick)
 	config.DiscardNewPerSubject, config.Duplicates, config.MaxMsgSize = true, 0, followBytes/2
@@ -164,48 +206,36 @@ func (p *Provisioner) inbox(ctx context.Context, meta *JetStream) (*JetStream, e
 	}
 	// Nats-Msg-Id is shared by all users, so one could swallow another's turn. Only a
 	// stream with a source has no duplicate window; this source never has a message.
-	config.Sources = []*jetstream.StreamSource{{Name: meta.name, FilterSubject: p.names.Meta("nothing")}}
-
-	// The server reserves the whole cap, which a small disk may not have.
-	for size := int64(p.settings.Processor.InboxMegabytes) << 20; ; size /= 4 {
-		stream, err := p.ensure(ctx, config, func(c *jetstream.StreamConfig) {
-			c.MaxBytes, c.MaxMsgsPerSubject = size, int64(p.settings.Limits.WaitingPerUser)
-		})
-		if !hasCode(err, storageExceeded) || size <= smallestInbox {
-			return stream, err
-		}
-	}
+	config.Sources = []*jetstream.StreamSource{{Name: p.bucket("META").Name, FilterSubject: p.names.Meta("nothing")}}
+	config.MaxMsgsPerSubject = int64(p.settings.Limits.WaitingPerUser)
+	return config
 }
 
-func (p *Provisioner) ensure(ctx context.Context, config jetstream.StreamConfig, limit func(*jetstream.StreamConfig)) (*JetStream, error) {
-	adjusted := func(config jetstream.StreamConfig) jetstream.StreamConfig {
-		if limit != nil {
-			limit(&config)
-		}
-		if replicas := p.settings.Processor.Replicas; replicas != 0 {
-			config.Replicas = replicas
-		}
-		return config
-	}
-	stream, err := p.js.Stream(ctx, config.Name)
+// ensure creates a stream if it is missing, and gives it the replicas that the settings name.
+func (p *Provisioner) ensure(ctx context.Context, suffix string) (*JetStream, error) {
+	config, wanted := p.config(suffix), p.settings.Processor.Replicas
+	stream, err := p.unpaused(ctx, suffix)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		if p.conn.ConnectedClusterName() != "" {
-			config.Replicas = clusterReplicas
-		}
-		if stream, err = p.js.CreateStream(ctx, adjusted(config)); hasCode(err, replicasNeedCluster) {
+		config.Replicas = p.replicas()
+		stream, err = p.js.CreateStream(ctx, config)
+		if hasCode(err, replicasNeedCluster) && wanted == 0 {
 			config.Replicas = 1
-			stream, err = p.js.CreateStream(ctx, adjusted(config))
+			stream, err = p.js.CreateStream(ctx, config)
 		}
-	case err == nil:
-		if current := stream.CachedInfo().Config; !reflect.DeepEqual(current, adjusted(current)) {
-			stream, err = p.js.UpdateStream(ctx, adjusted(current))
-		}
+	case err == nil && wanted != 0 && stream.CachedInfo().Config.Replicas != wanted:
+		config = stream.CachedInfo().Config
+		config.Replicas = wanted
+		stream, err = p.js.UpdateStream(ctx, config)
 	}
-	if hasCode(err, replicasNeedCluster) {
+	switch {
+	case hasCode(err, replicasNeedCluster):
 		return nil, fmt.Errorf("%w with processor.replicas above 1: it is not in a cluster", ErrUnsuitable)
-	}
-	if err != nil {
+	case hasCode(err, noLimitsForReplicas):
+		return nil, fmt.Errorf("%w: the account has no streams with %d replicas; set processor.replicas to a number that it allows", ErrUnsuitable, config.Replicas)
+	case hasCode(err, tooManyStreams):
+		return nil, fmt.Errorf("%w: the account allows no more streams; a namespace needs seven, and one more for an archive", ErrUnsuitable)
+	case err != nil:
 		return nil, fmt.Errorf("cannot open stream %s: %w", config.Name, err)
 	}
 	return newJetStream(p.conn, stream), nil

@@ -45,13 +45,19 @@ func startServer(t *testing.T, config string) *outsideServer {
 	return s
 }
 
-// provision does what an instance with these settings does at its start.
-func (s *outsideServer) provision(yaml string) *store.Streams {
+func (s *outsideServer) provisioner(yaml string) *store.Provisioner {
 	s.t.Helper()
 	config, err := settings.Parse("test.yaml", []byte(yaml))
 	noError(s.t, err)
 	p, err := store.NewProvisioner(s.t.Context(), s.conn, config)
 	noError(s.t, err)
+	return p
+}
+
+// provision does what an instance with these settings does at its start.
+func (s *outsideServer) provision(yaml string) *store.Streams {
+	s.t.Helper()
+	p := s.provisioner(yaml)
 	meta, err := p.Meta(s.t.Context())
 	noError(s.t, err)
 	streams, err := p.Streams(s.t.Context(), meta)
