@@ -1,119 +1,134 @@
 package summary
 
 import (
-	"cmp"
-	"slices"
 	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/turnfold/turnfold/policies/tokens"
 )
 
-// Labels are in the past tense, so that a model does not take an old request
-// for the present one. Each starts with a letter and ends in a colon, and each
-// line ends in a newline: no token spans those joins, so the counts add up.
-var labels = [...]string{
-	UserSaid:      "User said:",
-	UserAsked:     "User asked earlier:",
-	AssistantSaid: "Assistant said:",
-	ToolReturned:  "Tool returned:",
-}
+// Every rendered line starts with a letter and ends in a line break. No token
+// spans such a join, so the lines' counts add up.
 
 const (
-	typedLabel = "User mentioned:"
-	seenLabel  = "Also mentioned:"
+	// Reader names the built-in tool that reads a stored result.
+	Reader = "read_tool_result"
+
+	// A silence of pause puts the date and time above the next line.
+	pause      = 15 * time.Minute
+	dateLayout = "Monday 2006-01-02 15:04\n"
+	dateTokens = 14
+
+	droppedLabel = "Older messages are left out."
+	mentionLabel = "Mentioned earlier:"
+	lineBreak    = " ↵ "
 )
 
-// Render writes the digest in at most maxTokens tokens, each line ending in a
-// newline. It returns "" if nothing fits. It notes token counts in d, so like
-// Add it must not run concurrently with another use of d.
-func (d *Digest) Render(maxTokens int, counter *tokens.Counter) string {
-	// Room is set aside for every typed identifier before any sentence is chosen.
-	_, reserved := listLine(typedLabel, d.Typed, maxTokens, counter)
-	chosen, used := d.chooseLines(maxTokens-reserved, counter)
+var labels = [...]string{User: "User", Assistant: "Assistant", Human: "Human agent", Note: "Note"}
 
-	var out strings.Builder
-	out.Grow(lineBytes(d.Lines))
-	for i, line := range d.Lines {
-		if chosen[i] {
-			out.WriteString(line.label())
-			out.WriteByte(' ')
-			out.WriteString(line.Text)
-			out.WriteByte('\n')
+func (l *Line) appendTo(dst []byte) []byte {
+	switch l.Kind {
+	case Mention:
+		return append(append(dst, ' '), l.Text...)
+	case ForgottenCall:
+		dst = append(append(append(dst, "Called "...), l.Name...), "; the details were removed on request."...)
+	case Call:
+		dst = append(append(dst, "Called "...), l.Name...)
+		if l.Text != "" {
+			dst = append(append(dst, ' '), l.Text...)
+		}
+		dst = append(append(dst, " → "...), l.Outcome...)
+		if l.Stored {
+			dst = append(append(append(dst, " [whole: "+Reader+" id "...), l.CallID...), ']')
+		}
+	default:
+		dst = append(dst, labels[int(l.Kind)%len(labels)]...)
+		if l.Name != "" {
+			dst = append(append(append(dst, " ("...), l.Name...), ')')
+		}
+		dst = append(append(dst, ": "...), l.Text...)
+	}
+	return append(dst, '\n')
+}
+
+func afterPause(lines []Line, i int) bool {
+	return i == 0 || lines[i-1].Kind == Mention || lines[i].Time-lines[i-1].Time >= int64(pause)
+}
+
+// Append writes the record to dst, dated in zone. It also returns the tokens
+// written, or slightly more.
+func (r *Record) Append(dst []byte, zone *time.Location, counter *tokens.Counter) (_ []byte, count int) {
+	start := len(dst)
+	dst = r.appendOpening(dst)
+	count = counter.Count(string(dst[start:]))
+
+	var last, midnight int64
+	for i := range r.Lines {
+		l := &r.Lines[i]
+		if l.Kind == Mention || r.covers(l) && !l.isCall() {
+			continue
+		}
+		if l.Time != 0 && (l.Time >= midnight || l.Time-last >= int64(pause)) {
+			t := time.Unix(0, l.Time).In(zone)
+			year, month, day := t.Date()
+			midnight = time.Date(year, month, day+1, 0, 0, 0, 0, zone).UnixNano()
+			dst, count = t.AppendFormat(dst, dateLayout), count+dateTokens
+		}
+		dst, count, last = l.appendTo(dst), count+l.Tokens, l.Time
+	}
+	return dst, count
+}
+
+func (l *Line) isCall() bool { return l.Kind == Call || l.Kind == ForgottenCall }
+
+// appendOpening writes what stands for the lines that are not shown.
+func (r *Record) appendOpening(dst []byte) []byte {
+	var mentions []byte
+	if r.Written != nil {
+		dst = append(append(append(dst, "Summary: "...), r.Written.Text...), '\n')
+		for _, identifier := range r.lostIdentifiers() {
+			mentions = append(append(mentions, ' '), identifier...)
+		}
+	} else if r.Dropped {
+		dst = append(dst, droppedLabel+"\n"...)
+	}
+	for i := 0; i < len(r.Lines) && r.Lines[i].Kind == Mention; i++ {
+		if !r.covers(&r.Lines[i]) {
+			mentions = r.Lines[i].appendTo(mentions)
 		}
 	}
-	sentences := out.String()
-	typed, typedTokens := listLine(typedLabel, missingFrom(sentences, d.Typed), maxTokens-used, counter)
-	seen, _ := listLine(seenLabel, missingFrom(sentences, d.Seen), maxTokens-used-typedTokens, counter)
-	out.WriteString(typed)
-	out.WriteString(seen)
+	if len(mentions) == 0 {
+		return dst
+	}
+	return append(append(append(dst, mentionLabel...), mentions...), '\n')
+}
+
+// OneLine marks each run of line breaks with an arrow, so that no text can
+// forge a line of the record, and turns other control characters into spaces.
+func OneLine(text string) string {
+	text = strings.TrimFunc(text, func(r rune) bool { return r == ' ' || isControl(r) })
+	at := strings.IndexFunc(text, isControl)
+	if at < 0 {
+		return text
+	}
+	var out strings.Builder
+	out.Grow(len(text) + 2*len(lineBreak))
+	for ; at >= 0; at = strings.IndexFunc(text, isControl) {
+		out.WriteString(strings.TrimRight(text[:at], " "))
+		rest := strings.TrimLeftFunc(text[at:], func(r rune) bool { return r == ' ' || isControl(r) })
+		if strings.ContainsAny(text[at:len(text)-len(rest)], "\n\r\v\f\u0085\u2028\u2029") {
+			out.WriteString(lineBreak)
+		} else {
+			out.WriteByte(' ')
+		}
+		text = rest
+	}
+	out.WriteString(text)
 	return out.String()
 }
 
-func (l *Line) label() string {
-	return labels[int(l.Kind)%len(labels)]
-}
-
-// chooseLines picks the best lines that fit.
-func (d *Digest) chooseLines(room int, counter *tokens.Counter) (chosen []bool, used int) {
-	order := make([]int, len(d.Lines))
-	for i := range d.Lines {
-		order[i] = i
-		if line := &d.Lines[i]; line.tokens == 0 || d.counter != counter {
-			line.tokens = counter.Count(line.label() + " " + line.Text + "\n")
-		}
-	}
-	d.counter = counter
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(standing(d.Lines, b)-standing(d.Lines, a), b-a)
-	})
-	chosen = make([]bool, len(d.Lines))
-	for _, i := range order {
-		if used+d.Lines[i].tokens <= room {
-			chosen[i] = true
-			used += d.Lines[i].tokens
-		}
-	}
-	return chosen, used
-}
-
-// listLine lists the newest identifiers that fit, and returns the line's tokens.
-func listLine(label string, identifiers []string, room int, counter *tokens.Counter) (string, int) {
-	for len(identifiers) > 0 {
-		line := label + " " + strings.Join(identifiers, " ") + "\n"
-		count := counter.Count(line)
-		if count <= room {
-			return line, count
-		}
-		for count > room && len(identifiers) > 0 {
-			count -= counter.Count(" " + identifiers[0])
-			identifiers = identifiers[1:]
-		}
-	}
-	return "", 0
-}
-
-func missingFrom(text string, identifiers []string) []string {
-	var missing []string
-	for _, identifier := range identifiers {
-		if !containsWord(text, identifier) {
-			missing = append(missing, identifier)
-		}
-	}
-	return missing
-}
-
-// containsWord does not take ORD-77 to be in a text that has ORD-7731.
-func containsWord(text, word string) bool {
-	for from := 0; from < len(text); {
-		i := strings.Index(text[from:], word)
-		if i < 0 {
-			break
-		}
-		start := from + i
-		if !isWordByte(at(text, start-1)) && !isWordByte(at(text, start+len(word))) {
-			return true
-		}
-		from = start + 1
-	}
-	return false
+func isControl(r rune) bool {
+	return r < ' ' || r >= utf8.RuneSelf-1 && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029')
 }

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/turnfold/turnfold/policies/redaction"
@@ -40,6 +41,24 @@ func at(s string, i int) byte {
 		return s[i]
 	}
 	return 0
+}
+
+// identifiers yields the identifiers of a text, in order.
+func identifiers(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := 0; i < len(text); {
+			end, form := wordAt(text, i)
+			if end > i && isIdentifier(text, i, end, form) && !isKey(text, end, form) && !yield(text[i:end]) {
+				return
+			}
+			i = max(end, i+1)
+		}
+	}
+}
+
+// isKey tells the name of a field, such as order_id, from a value.
+func isKey(text string, end int, form shape) bool {
+	return form&(hasDigit|isPlaceholder|hasJoiner) == 0 && form&hasUnderscore != 0 && (at(text, end) == ':' || strings.HasPrefix(text[end:], `":`))
 }
 
 // wordAt returns the end of the word that starts at i, or i if none does.

@@ -1,7 +1,7 @@
 package window
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -15,13 +15,21 @@ import (
 
 // What providers charge beyond the text, rounded up.
 const (
-	requestFraming = 3
-	messageFraming = 4
-	callFraming    = 6
-	// A picture of 1024 by 1024 pixels. Audio and files, whose cost cannot be known here, count the same.
-	mediaTokens     = 765
+	requestFraming  = 3
+	messageFraming  = 4
+	callFraming     = 6
 	lowDetailTokens = 85
 )
+
+// DefaultMediaTokens is what a picture of 1024 by 1024 pixels costs at OpenAI.
+// Audio and files, whose cost cannot be known here, count the same.
+const DefaultMediaTokens = 765
+
+// meter counts text with a tokenizer, and media at a flat rate.
+type meter struct {
+	*tokens.Counter
+	mediaTokens int
+}
 
 const (
 	maxNameBytes   = 64
@@ -45,8 +53,9 @@ func (m *Message) decode() chat {
 	return c
 }
 
-// encode sets what the model sees of m, and counts it. Provider data does not survive.
-func (m *Message) encode(c chat, counter *tokens.Counter) {
+// encode sets what the model sees of m, and counts it. Provider data stays.
+func (m *Message) encode(c chat, counter meter) {
+	providerData := m.providerData()
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
 	out := append(append((*buffer)[:0], `{"role":"`...), m.Kind.Role()...)
@@ -56,8 +65,9 @@ func (m *Message) encode(c chat, counter *tokens.Counter) {
 	} else {
 		out = c.Content.AppendJSON(out)
 	}
+	m.ContentEnd = int32(len(out))
 	count := messageFraming + counter.Count(c.Content.Text)
-	m.Flags &^= hasMedia
+	m.Flags &^= hasMedia | hasCalls
 	for _, part := range c.Content.Parts {
 		count += partTokens(part, counter)
 		if part.Type != events.PartText {
@@ -73,6 +83,7 @@ func (m *Message) encode(c chat, counter *tokens.Counter) {
 		count += counter.Count(c.ToolCallID)
 	}
 	if len(c.ToolCalls) > 0 {
+		m.Flags |= hasCalls
 		out = append(out, `,"tool_calls":[`...)
 		for _, call := range c.ToolCalls {
 			out = events.AppendString(append(out, `{"id":`...), call.ID)
@@ -84,47 +95,27 @@ func (m *Message) encode(c chat, counter *tokens.Counter) {
 		out[len(out)-1] = ']'
 	}
 	*buffer = append(out, '}')
-	m.JSON, m.Tokens, m.hash = string(*buffer), int32(count), 0
-	if m.Kind == Assistant {
-		m.Rare = nil
+	m.JSON, m.Tokens, m.derived = string(*buffer), int32(count), derived{}
+	if providerData != nil {
+		m.addProviderData(providerData, counter)
 	}
 }
 
-func partTokens(part events.Part, counter *tokens.Counter) int {
+func partTokens(part events.Part, counter meter) int {
 	switch {
 	case part.Type == events.PartText:
 		return 1 + counter.Count(part.Text)
 	case part.Image != nil && part.Image.Detail == "low":
 		return lowDetailTokens
 	default:
-		return mediaTokens
+		return cmp.Or(counter.mediaTokens, DefaultMediaTokens)
 	}
 }
 
-func textMessage(kind Kind, text string, counter *tokens.Counter) Message {
+func textMessage(kind Kind, text string, counter meter) Message {
 	m := Message{Kind: kind}
 	m.encode(chat{Content: events.Text(text)}, counter)
 	return m
-}
-
-// addReasoning puts the members of a JSON object on the message, where
-// providers look for them. One that would shadow the message's own drops them all.
-func (m *Message) addReasoning(object []byte, counter *tokens.Counter) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(object))
-	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' || dec.PeekKind() == '}' {
-		return
-	}
-	own := []string{"role", "content", "name", "tool_calls", "tool_call_id"}
-	for dec.PeekKind() != '}' {
-		name, err := dec.ReadToken()
-		if err != nil || slices.Contains(own, strings.ToLower(name.String())) || dec.SkipValue() != nil {
-			return
-		}
-	}
-	members := string(object[1:])
-	m.Rare = &rare{ReasoningAt: len(m.JSON) - 1, ReasoningTokens: counter.Count(members)}
-	m.JSON = m.JSON[:len(m.JSON)-1] + "," + members
-	m.Tokens += int32(m.Rare.ReasoningTokens)
 }
 
 // withoutMedia puts a few words in the place of each picture, recording and file.
@@ -150,7 +141,7 @@ func safeName(name string) string {
 }
 
 // safeArguments returns a JSON object whatever the model wrote, since providers parse it.
-func safeArguments(arguments string, counter *tokens.Counter) string {
+func safeArguments(arguments string, counter meter) string {
 	const quotedTokens = 48
 	if strings.TrimSpace(arguments) == "" {
 		return "{}"
@@ -159,9 +150,4 @@ func safeArguments(arguments string, counter *tokens.Counter) string {
 		return arguments
 	}
 	return string(events.AppendString([]byte(`{"malformed":`), counter.Head(arguments, quotedTokens))) + "}"
-}
-
-// quoted wraps text from the past so that it cannot end the quotation itself.
-func quoted(preface, tag, text string) string {
-	return preface + "\n<" + tag + ">\n" + strings.ReplaceAll(text, "</", "< /") + "\n</" + tag + ">"
 }

@@ -1,43 +1,59 @@
 package window
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/turnfold/turnfold/policies/summary"
+)
 
 // The cuts, in order of priority. Each runs only if the window is still over budget.
 var (
-	// Cuts that spare the newest user turn and the newest calls.
+	// Cuts that spare the newest user message and the newest calls.
 	pastCuts = [...]func(*Editor){
-		(*Editor).shrinkOldResults,
+		(*Editor).dropOldProviderData,
+		func(e *Editor) { e.condenseOldResults(e.fullLength()) },
 		(*Editor).dropOldMedia,
 		(*Editor).dropMemories,
 		func(e *Editor) { e.shareAmongNewResults(e.room.tokens / 2) },
-		(*Editor).evictExchanges,
+		func(e *Editor) { e.evictExchanges(e.previousStart) },
+		(*Editor).shedRecord,
+		func(e *Editor) { e.condenseOldResults(summary.Brief) },
+		(*Editor).compactRecord,
+		func(e *Editor) { e.squeezeRecord(e.room.tokens / 3) },
+		func(e *Editor) { e.evictExchanges(e.currentStart) },
+		(*Editor).evictStartOfBurst,
 		(*Editor).evictOldCalls,
 	}
 	presentCuts = [...]func(*Editor){
+		func(e *Editor) { e.squeezeRecord(e.room.tokens / 4) },
+		(*Editor).shortenPassages,
 		func(e *Editor) { e.shareAmongNewResults(max(e.leftForNewResults(), e.room.tokens/4)) },
 		(*Editor).shortenCalls,
-		(*Editor).squeezeSummaryForWholeTurn,
+		(*Editor).squeezeRecordForWholeTurn,
 		func(e *Editor) { e.cutTurn(e.room.tokens / 4) },
 		func(e *Editor) { e.evict(0, max(e.lastIndex(User), 0)) },
-		(*Editor).squeezeSummary,
+		func(e *Editor) { e.squeezeRecord(0) },
 		func(e *Editor) { e.shareAmongNewResults(e.leftForNewResults()) },
 		func(e *Editor) { e.shareAmongNewResults(0) },
 		(*Editor).dropCalls,
-		(*Editor).squeezeSummary,
+		func(e *Editor) { e.squeezeRecord(0) },
 		func(e *Editor) { e.cutTurn(0) },
 	}
 )
 
 // Trim keeps the history bounded while no window is due, as when an assistant speaks many times in a row.
 func (e *Editor) Trim() {
-	if e.used = costOf(e.Messages); !e.used.within(cost{2 * e.room.tokens, e.room.bytes}) {
+	e.used = costOf(e.Messages)
+	if !e.used.within(cost{2 * e.room.tokens, e.room.bytes}) {
 		e.cut(pastCuts[:])
 	}
 }
 
 // fit cuts the history until it is within budget.
 func (e *Editor) fit() {
-	if e.used = costOf(e.Messages); !e.fits() {
+	e.suitProvider()
+	e.used = costOf(e.Messages)
+	if !e.fits() {
 		e.cut(pastCuts[:])
 		e.cut(presentCuts[:])
 	}
@@ -52,14 +68,16 @@ func (e *Editor) cut(cuts []func(*Editor)) {
 	}
 }
 
-// available is the room for Messages, beside the summary and the reader's definition.
+// available is the room for Messages, beside all that a window adds to them.
 func (e *Editor) available() cost {
-	room := e.room
-	if lead := e.lead(); lead != nil {
-		room = room.minus(lead.cost())
+	room := e.room.minus(e.hintCost()).minus(e.bridgesCost())
+	for _, m := range [...]*Message{e.recordMessage(), e.openingNote()} {
+		if m != nil {
+			room = room.minus(m.cost())
+		}
 	}
 	if e.offersReader() {
-		room.tokens -= e.head.frame.reading.tokens - e.head.frame.plain.tokens
+		room.tokens -= e.preamble.frame.reading.tokens - e.preamble.frame.plain.tokens
 	}
 	return room
 }
@@ -80,24 +98,25 @@ func (e *Editor) rewrite(m *Message, c chat) {
 	e.used = e.used.plus(m.cost())
 }
 
-func (e *Editor) shrinkOldResults() {
+func (e *Editor) condenseOldResults(length summary.Length) {
 	if e.used.tokens <= e.available().tokens && slices.ContainsFunc(e.Messages, func(m Message) bool { return m.Flags&hasMedia != 0 }) {
 		// Only bytes are over, and media takes far more of them.
-		if e.dropOldMedia(); e.fits() {
+		e.dropOldMedia()
+		if e.fits() {
 			return
 		}
 	}
 	goal := e.lowWater()
-	for i := 0; i < e.newResultsStart() && !e.used.within(goal); i++ {
-		if m := &e.Messages[i]; (m.Kind == Result || m.Kind == LateResult) && m.Tokens > 2*oldPreviewTokens+cutNoteTokens {
-			e.shrink(m, oldPreviewTokens+cutNoteTokens)
+	for i, end := 0, e.lastIndex(Assistant); i < end && !e.used.within(goal); i++ {
+		if m := &e.Messages[i]; m.Kind == Result && m.Tokens > cutNoteTokens {
+			e.condense(m, length)
 		}
 	}
 }
 
 func (e *Editor) dropOldMedia() {
 	goal := e.available()
-	for i := range e.Messages[:e.currentStart()] {
+	for i := range e.Messages[:max(e.lastIndex(User), 0)] {
 		if m := &e.Messages[i]; m.Flags&hasMedia != 0 && !e.used.within(goal) {
 			e.dropMedia(m)
 		}
@@ -110,45 +129,51 @@ func (e *Editor) dropMedia(m *Message) {
 	e.rewrite(m, c)
 }
 
+// dropMemories removes the quoted memories, the oldest first and the newest only if need be.
 func (e *Editor) dropMemories() {
-	current := e.currentStart()
-	for i := current - 1; i >= 0; i-- {
-		if e.Messages[i].Kind == Memories {
-			e.evict(i, i+1)
+	newest := e.lastIndex(Memories)
+	if newest >= e.currentStart() || e.layout.MemoriesFirst {
+		kept := e.Messages[max(newest, 0):]
+		e.Messages = append(slices.DeleteFunc(e.Messages[:max(newest, 0)], isKind(Memories)), kept...)
+		e.used = costOf(e.Messages)
+		if e.fits() {
+			return
 		}
 	}
-	if i := e.lastIndex(Memories); i >= 0 && !e.fits() {
-		e.evict(i, i+1)
-	}
+	e.DropQuotedMemories()
+	e.used = costOf(e.Messages)
 }
 
-func (e *Editor) evictExchanges() {
-	for evicted := 0; !e.fits(); {
-		current := e.currentStart()
-		if current == 0 {
-			return
-		}
-		// The exchange just before is worth more than the better half of the summary.
-		if e.exchangeEnd(0) >= current && e.squeezeSummaryTo(e.summaryLimit()/2) {
-			return
-		}
-		need, wish := e.available(), e.lowWater()
-		end, rest := 0, e.used
-		for ; end < current; evicted++ {
-			next := min(e.exchangeEnd(end), current)
-			if next == current && end > 0 || rest.within(need) && (evicted >= e.layout.Step || rest.within(wish)) {
-				break
-			}
-			end, rest = next, rest.minus(costOf(e.Messages[end:next]))
+func isKind(kind Kind) func(Message) bool { return func(m Message) bool { return m.Kind == kind } }
+
+// evictExchanges moves exchanges before the one at keep into the record, a step at a time.
+func (e *Editor) evictExchanges(keep func() int) {
+	for !e.fits() && keep() > 0 {
+		end := 0
+		for evicted := 0; end < keep() && evicted < max(e.layout.Step, 1); evicted++ {
+			end = e.exchangeEnd(end)
 		}
 		e.evict(0, end)
+		e.shedRecord()
 	}
 }
 
-// evictOldCalls summarizes the start of a tool loop that alone exceeds the budget.
+// evictStartOfBurst moves the first messages of a burst that alone exceeds the budget into the record.
+func (e *Editor) evictStartOfBurst() {
+	goal, end := e.lowWater(), 0
+	for i, rest := 0, e.used; i < e.lastIndex(User) && !rest.within(goal); i++ {
+		rest = rest.minus(e.Messages[i].cost())
+		if e.Messages[i].Kind == User {
+			end = i + 1
+		}
+	}
+	e.evict(0, end)
+}
+
+// evictOldCalls moves the start of a tool loop that alone exceeds the budget into the record.
 func (e *Editor) evictOldCalls() {
 	for !e.fits() {
-		first, newest := max(e.lastIndex(User)+1, 0), e.lastIndex(Assistant)
+		first, newest := e.lastIndex(User)+1, e.lastIndex(Assistant)
 		if first >= newest {
 			return
 		}
@@ -158,5 +183,6 @@ func (e *Editor) evictOldCalls() {
 			end, rest = end+1, rest.minus(e.Messages[end].cost())
 		}
 		e.evict(first, end)
+		e.shedRecord()
 	}
 }

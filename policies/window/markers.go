@@ -1,5 +1,12 @@
 package window
 
+import (
+	"regexp"
+	"strings"
+
+	"github.com/turnfold/turnfold/policies/summary"
+)
+
 // Turnfold's own words in a window. [AnswerFilter] removes a model's echoes of
 // them, so a new wrapper or marker needs a row in its table too.
 
@@ -24,3 +31,30 @@ const (
 	humanStart = "[Written by a human agent"
 	cutStart   = "[cut at offset "
 )
+
+var (
+	ownTag    = regexp.MustCompile(`(?i)<(\s*/?\s*(?:` + recordTag + `|` + memoriesTag + `|` + lateResultTag + `|` + passagesTag + `)\b)`)
+	ownRemark = regexp.MustCompile(`(?i)\[(\s*(?:system\s+note\s*:|written\s+by\s+a\s+human\s+agent))`)
+)
+
+// defuse changes the first character of anything in a text that would pass for Turnfold's own wrapper or remark.
+func defuse(text string) string {
+	if strings.Contains(text, "<") && ownTag.MatchString(text) {
+		text = ownTag.ReplaceAllString(text, "‹$1")
+	}
+	if strings.Contains(text, "[") && ownRemark.MatchString(text) {
+		text = ownRemark.ReplaceAllString(text, "($1")
+	}
+	return text
+}
+
+// asLine makes a text fit to stand as one line inside a wrapper.
+func asLine(text string) string { return defuse(summary.OneLine(text)) }
+
+// wrap quotes a text, which must be defused and end in a line break.
+func wrap(tag, intro, text string) string {
+	return "<" + tag + ">\n" + intro + "\n" + text + "</" + tag + ">"
+}
+
+// remark is how Turnfold says something in its own voice.
+func remark(text string) string { return noteStart + text + "]" }

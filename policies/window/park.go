@@ -7,24 +7,27 @@ const (
 	maxParkedBytes  = 256 << 10
 )
 
-// Parked is a topic that was set aside. Its turns are also in the summary.
+// Parked is a topic that was set aside. Its turns are also in the record.
 type Parked struct {
-	_        struct{} `cbor:",toarray"`
-	Topic    int32
-	Messages []Message
+	Topic    int32     `cbor:"1,keyasint,omitempty"`
+	Messages []Message `cbor:"2,keyasint,omitempty"`
 }
 
 // Park sets aside everything but the newest exchange, which stays so that a
-// wrong switch costs almost nothing.
+// wrong switch costs almost nothing. A burst also keeps the answer that it replies to.
 func (e *Editor) Park() {
 	end := e.currentStart()
+	if e.InBurst() {
+		end = e.previousStart()
+	}
+	e.record(end)
 	for i := range e.Messages[:end] {
 		m := &e.Messages[i]
-		e.summarize(m)
-		if m.Kind == Memories || m.Kind == Note {
+		if m.Kind > Result {
 			continue
 		}
-		m.dropReasoning()
+		m.dropProviderData()
+		m.Flags |= resumed
 		if m.Flags&hasMedia != 0 {
 			e.dropMedia(m)
 		}
@@ -38,7 +41,8 @@ func (e *Editor) Park() {
 
 	size := 0
 	for i := len(e.Parked) - 1; i >= 0; i-- {
-		if size += sizeOf(e.Parked[i].Messages); size > maxParkedBytes && i < len(e.Parked)-1 || len(e.Parked)-i > maxParkedTopics {
+		size += sizeOf(e.Parked[i].Messages)
+		if size > maxParkedBytes && i < len(e.Parked)-1 || len(e.Parked)-i > maxParkedTopics {
 			e.Parked = slices.Delete(e.Parked, 0, i+1)
 			break
 		}

@@ -2,18 +2,18 @@ package window
 
 import "github.com/turnfold/turnfold/events"
 
-// The cuts in this file are the last resort: they touch the newest turn, the newest calls or the summary.
+// The cuts in this file are the last resort: they touch the newest turn, the newest calls or the record.
 
 const (
 	// Arguments longer than this are the first thing to go from a call that does not fit.
 	maxKeptArgumentBytes = 64
 	omittedArguments     = `{"omitted":"too long to repeat"}`
-	callsDroppedNote     = "[Tools were called, but their results do not fit. Answer without them.]"
+	callsDroppedNote     = noteStart + "The last tool calls do not fit here. Do not repeat them.]"
 	fewestTurnTokens     = 8
 )
 
 func (e *Editor) leftForNewResults() int {
-	return e.available().tokens - e.used.tokens + costOf(e.Messages[e.newResultsStart():]).tokens
+	return e.available().tokens - e.used.tokens + costOf(e.newResults()).tokens
 }
 
 // shortenCalls cuts the newest assistant turn if it takes more than its share. Arguments stay valid JSON.
@@ -23,14 +23,18 @@ func (e *Editor) shortenCalls() {
 		return
 	}
 	m := &e.Messages[i]
-	e.summarize(m)
+	e.record(i + 1)
+	m.Flags |= wasCut
 	c := m.decode()
-	if text := e.counter.CutMiddle(c.Content.String(), e.room.tokens/8, cutMarker); len(text) > e.room.bytes/32 {
+	c.Content = events.Text(e.counter.CutMiddle(c.Content.String(), e.room.tokens/8, cutMarker))
+	if len(c.Content.Text) > e.room.bytes/32 || c.Content.IsBlank() {
 		c.Content = events.Content{}
-	} else if c.Content = events.Text(text); c.Content.IsBlank() {
-		c.Content = events.Content{}
+		if len(c.ToolCalls) == 0 {
+			c.Content.Text = "…"
+		}
 	}
-	if e.rewrite(m, c); e.fits() {
+	e.rewrite(m, c)
+	if e.fits() {
 		return
 	}
 	for j := range c.ToolCalls {
@@ -41,49 +45,40 @@ func (e *Editor) shortenCalls() {
 	e.rewrite(m, c)
 }
 
-// summaryRoom is how many tokens the rest of the window leaves for the summary.
-func (e *Editor) summaryRoom() int {
+// recordRoom is how many tokens the rest of the window leaves for the record's message.
+func (e *Editor) recordRoom() int {
 	room := e.available().tokens - e.used.tokens
-	if lead := e.lead(); lead != nil {
-		room += int(lead.Tokens)
+	if record := e.recordMessage(); record != nil {
+		room += int(record.Tokens)
 	}
 	return room
 }
 
-// squeezeSummaryTo makes the window fit by shortening the summary, if that leaves it at least floor tokens.
-func (e *Editor) squeezeSummaryTo(floor int) bool {
-	room := e.summaryRoom()
-	if room < floor || e.used.bytes > e.available().bytes {
-		return false
+// squeezeRecord shows less of the record in this window, though no less than floor tokens. What is stored stays.
+func (e *Editor) squeezeRecord(floor int) {
+	if e.used.bytes > e.available().bytes && floor == 0 {
+		e.recordLimit = 0
 	}
-	e.writeSummary(room)
-	return e.fits()
+	e.recordLimit = min(e.recordLimit, max(e.recordRoom(), floor))
 }
 
-func (e *Editor) squeezeSummaryForWholeTurn() {
-	if i := e.lastIndex(User); i >= 0 && e.Messages[i].Flags&wasCut == 0 {
-		e.squeezeSummaryTo(0)
-	}
-}
-
-func (e *Editor) squeezeSummary() {
-	if e.used.bytes > e.available().bytes {
-		e.writeSummary(0)
-	} else {
-		e.writeSummary(e.summaryRoom())
+func (e *Editor) squeezeRecordForWholeTurn() {
+	if i := e.lastIndex(User); i >= 0 && e.Messages[i].Flags&wasCut == 0 && e.recordRoom() >= 0 {
+		e.squeezeRecord(0)
 	}
 }
 
 // cutTurn cuts the newest user turn in the middle, to no less than floor
-// tokens. The whole of it goes to the summary and to memory first.
+// tokens. The whole of it goes to the record and to memory first.
 func (e *Editor) cutTurn(floor int) {
 	i := e.lastIndex(User)
 	if i < 0 || e.Messages[i].cost().within(cost{floor, e.room.bytes / 4}) {
 		return
 	}
 	m := &e.Messages[i]
-	if e.summarize(m); floor == 0 {
-		e.writeSummary(0)
+	e.record(i + 1)
+	if floor == 0 {
+		e.recordLimit = 0
 	}
 	m.Flags |= wasCut
 	c := m.decode()
@@ -133,10 +128,14 @@ func (e *Editor) dropCalls() {
 	if first > 0 && e.used.minus(e.Messages[first-1].cost()).plus(cost{2*messageFraming + fewestTurnTokens, 1 << 10}).within(e.available()) {
 		return
 	}
-	topic := e.Messages[first].Topic
+	e.replaceCalls()
+}
+
+// replaceCalls moves all that came after the newest user message to the record, and says so.
+func (e *Editor) replaceCalls() {
+	first := e.lastIndex(User) + 1
+	note := e.annex(len(e.Messages)-1, Note, callsDroppedNote)
 	e.evict(first, len(e.Messages))
-	note := textMessage(Note, callsDroppedNote, e.counter)
-	note.Topic = topic
 	e.Messages = append(e.Messages, note)
 	e.used = e.used.plus(note.cost())
 }

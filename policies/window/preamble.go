@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// MinRoom is the least that a head must leave of the budget for the conversation.
+	// MinRoom is the least that a preamble must leave of the budget for the conversation.
 	MinRoom = 64
 	// MaxTaskBytes bounds a session's instructions and plan together.
 	MaxTaskBytes = 128 << 10
@@ -25,14 +25,19 @@ const (
 
 // Persona is what a [Frame] is made from.
 type Persona struct {
-	Prompt      string
-	Model       string
+	Prompt string
+	Model  string
+	// SetTemperature is sent only if it is not nil, since some models refuse any.
+	SetTemperature *float64
+	// Temperature is ignored.
 	Temperature float64
 	// Tools is a compact JSON array, or nil.
 	Tools  []byte
 	Budget int
 	// Margin is the share of the budget to leave unused.
 	Margin float64
+	// MediaTokens is what a picture, recording or file counts as, or 0 for [DefaultMediaTokens].
+	MediaTokens int
 }
 
 // Frame is the part of a request that all users of a persona share, encoded
@@ -40,6 +45,13 @@ type Persona struct {
 type Frame struct {
 	counter        *tokens.Counter
 	budget, usable int
+	mediaTokens    int
+	// recordFraming is what the record's message takes beside its lines.
+	recordFraming int
+	// The notes that a window may add to a history.
+	startNote, resumedNote, bridge *Message
+	// mistral says that the model wants call ids of nine characters, and no user message straight after a result.
+	mistral bool
 
 	// opening is a request up to its first message.
 	opening string
@@ -70,12 +82,17 @@ func NewFrame(p Persona, counter *tokens.Counter) (*Frame, error) {
 	}
 	f := &Frame{
 		counter: counter, budget: p.Budget, usable: p.Budget - int(float64(p.Budget)*p.Margin),
-		opening: string(opening) + `"messages":[`,
-		prompt:  prompt, promptHash: xxhash.Sum64String(prompt),
+		mediaTokens: p.MediaTokens, mistral: isMistral(p.Model),
+		recordFraming: messageFraming + counter.Count(wrap(recordTag, recordIntro, "")),
+		opening:       string(opening) + `"messages":[`,
+		prompt:        prompt, promptHash: xxhash.Sum64String(prompt),
 		promptTokens: requestFraming + messageFraming + counter.Count(p.Prompt),
-		plain:        newClosing(tools, p.Temperature, counter),
-		reading:      newClosing(withReader, p.Temperature, counter),
+		plain:        newClosing(tools, p.SetTemperature, counter),
+		reading:      newClosing(withReader, p.SetTemperature, counter),
 	}
+	f.startNote = new(textMessage(Note, startNote, meter{Counter: counter}))
+	f.resumedNote = new(textMessage(Note, resumedNote, meter{Counter: counter}))
+	f.bridge = new(textMessage(Assistant, bridgeText, meter{Counter: counter}))
 	if f.Spare() < 0 {
 		return nil, fmt.Errorf("the system prompt takes %d tokens and the tools %d, which leaves less than %d of the %d that may be used; raise maxTokens or shorten them",
 			f.promptTokens, f.plain.tokens, MinRoom, f.usable)
@@ -86,7 +103,7 @@ func NewFrame(p Persona, counter *tokens.Counter) (*Frame, error) {
 	return f, nil
 }
 
-func newClosing(tools string, temperature float64, counter *tokens.Counter) closing {
+func newClosing(tools string, temperature *float64, counter *tokens.Counter) closing {
 	c := closing{json: "]"}
 	if tools != "" {
 		c.json += `,"tools":` + tools
@@ -95,7 +112,10 @@ func newClosing(tools string, temperature float64, counter *tokens.Counter) clos
 		c.tokens = max(c.tokens, counter.Count(tools))
 		c.hash = xxhash.Sum64String(tools)
 	}
-	c.json += `,"temperature":` + strconv.FormatFloat(temperature, 'g', -1, 64) + "}"
+	if temperature != nil {
+		c.json += `,"temperature":` + strconv.FormatFloat(*temperature, 'g', -1, 64)
+	}
+	c.json += "}"
 	return c
 }
 
@@ -114,67 +134,80 @@ func (f *Frame) TaskTokens(instructions, plan string) int {
 	return count
 }
 
-// Head is the start of one session's requests: the system message and the plan.
-type Head struct {
+// Preamble is the start of one session's requests: the system message and the plan.
+type Preamble struct {
 	frame *Frame
-	// tail ends the system message.
+	// tail follows the persona's prompt in the system message.
 	tail                      string
 	hash                      uint64
 	contextTokens, taskTokens int
 	plan                      *Message
+	// hint is made when a window first needs it.
+	hint *hint
 }
 
-// Head joins the frame, what the model should know of the user, and a task.
+// Head is the old name of [Preamble].
+type Head = Preamble
+
+// Head is the old name of [Frame.Preamble].
+func (f *Frame) Head(instructions, plan string, describe func(brief bool) string) *Preamble {
+	return f.Preamble(instructions, plan, describe)
+}
+
+// Preamble joins the frame, what the model should know of the user, and a task.
 // It asks for a brief context if the full one does not fit, and else goes
 // without. A task that was accepted under a roomier persona or budget is cut in
 // the middle, as the only way left.
-func (f *Frame) Head(instructions, plan string, describe func(brief bool) string) *Head {
-	h := &Head{frame: f, taskTokens: f.TaskTokens(instructions, plan)}
-	for share := f.Spare(); h.taskTokens > f.Spare(); share = share * 3 / 4 {
+func (f *Frame) Preamble(instructions, plan string, describe func(brief bool) string) *Preamble {
+	p := &Preamble{frame: f, taskTokens: f.TaskTokens(instructions, plan)}
+	for share := f.Spare(); p.taskTokens > f.Spare(); share = share * 3 / 4 {
 		instructions, plan = f.counter.CutMiddle(instructions, share, cutMarker), f.counter.CutMiddle(plan, share, cutMarker)
-		h.taskTokens = f.TaskTokens(instructions, plan)
+		p.taskTokens = f.TaskTokens(instructions, plan)
 	}
 	var tail string
 	for _, brief := range [...]bool{false, true} {
 		context := describe(brief)
-		if count := 2 + f.counter.Count(context); count <= f.Spare()-h.taskTokens {
-			tail, h.contextTokens = "\n\n"+context, count
+		if context == "" {
+			break
+		}
+		if count := 2 + f.counter.Count(context); count <= f.Spare()-p.taskTokens {
+			tail, p.contextTokens = "\n\n"+context, count
 			break
 		}
 	}
 	if instructions != "" {
 		tail += taskPreface + instructions
 	}
-	h.tail = escape(tail) + `"}`
-	h.hash = f.promptHash ^ xxhash.Sum64String(h.tail)
+	p.tail = escape(tail)
+	p.hash = f.promptHash ^ xxhash.Sum64String(p.tail)
 	if plan != "" {
 		// A plan comes from a model and changes often, so it stays out of the system message.
-		message := textMessage(Note, planPreface+plan, f.counter)
-		h.plan = &message
+		message := textMessage(Note, planPreface+plan, meter{Counter: f.counter})
+		p.plan = &message
 	}
-	return h
+	return p
 }
 
-// Uses reports whether the head, which may be nil, was made from f.
-func (h *Head) Uses(f *Frame) bool { return h != nil && h.frame == f }
+// Uses reports whether the preamble, which may be nil, was made from f.
+func (p *Preamble) Uses(f *Frame) bool { return p != nil && p.frame == f }
 
-// Size estimates the bytes of heap that the head, which may be nil, holds by itself.
-func (h *Head) Size() int {
-	if h == nil {
+// Size estimates the bytes of heap that the preamble, which may be nil, holds by itself.
+func (p *Preamble) Size() int {
+	if p == nil {
 		return 0
 	}
-	if h.plan == nil {
-		return 64 + len(h.tail)
+	if p.plan == nil {
+		return 64 + len(p.tail)
 	}
-	return 64 + len(h.tail) + messageBytes + len(h.plan.JSON)
+	return 64 + len(p.tail) + messageBytes + len(p.plan.JSON)
 }
 
-// room is what the head leaves for the history in a request of at most maxBytes.
-func (h *Head) room(maxBytes int) cost {
-	f := h.frame
+// room is what the preamble leaves for the history in a request of at most maxBytes.
+func (p *Preamble) room(maxBytes int) cost {
+	f := p.frame
 	return cost{
-		tokens: f.usable - f.promptTokens - f.plain.tokens - h.contextTokens - h.taskTokens,
-		bytes:  maxBytes - len(f.opening) - len(f.prompt) - len(f.reading.json) - h.Size(),
+		tokens: f.usable - f.promptTokens - f.plain.tokens - p.contextTokens - p.taskTokens,
+		bytes:  maxBytes - len(f.opening) - len(f.prompt) - len(f.reading.json) - p.Size(),
 	}
 }
 
