@@ -6,12 +6,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/runners/embedder"
+	"github.com/turnfold/turnfold/processor/internal/storage/disk"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
@@ -34,7 +36,7 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 		return nil, nil, err
 	}
 	env := &partition.Env{
-		Settings: config, Verifier: verifier, Now: time.Now, Metrics: s.metrics, Log: s.options.Log,
+		Settings: config, Verifier: verifier, Now: time.Now, Metrics: s.metrics, Log: s.options.Log, DiskProblem: s.watchDisk(),
 		CacheBytes: config.Processor.CacheMegabytes << 20 / config.Processor.Partitions,
 	}
 	if _, local := model.(embedding.Local); !local {
@@ -63,6 +65,19 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 	}
 }
 
+// watchDisk looks after the embedded server's disk until Close, and returns what tells its state.
+func (s *Service) watchDisk() func() error {
+	watcher := &disk.Watcher{Dir: s.options.Dir, Log: s.options.Log, Measure: disk.Measure}
+	if s.broker != nil {
+		watcher.Server = s.broker.Storage(s.options.Settings.Namespace)
+		ctx, stop := context.WithCancel(context.Background())
+		var running sync.WaitGroup
+		running.Go(func() { watcher.Run(ctx) })
+		s.atClose(func() { stop(); running.Wait() })
+	}
+	return watcher.Problem
+}
+
 // provision fills in env's streams and keys.
 func (s *Service) provision(ctx context.Context, env *partition.Env) (*store.Streams, error) {
 	provisioner, err := store.NewProvisioner(ctx, s.conn, env.Settings)
@@ -73,7 +88,8 @@ func (s *Service) provision(ctx context.Context, env *partition.Env) (*store.Str
 	if err != nil {
 		return nil, err
 	}
-	if env.Ring, err = s.join(ctx, provisioner, meta); err != nil {
+	env.Ring, err = s.join(ctx, provisioner, meta)
+	if err != nil {
 		return nil, err
 	}
 	streams, err := provisioner.Streams(ctx, meta)
@@ -81,7 +97,7 @@ func (s *Service) provision(ctx context.Context, env *partition.Env) (*store.Str
 		return nil, err
 	}
 	env.Streams = partition.Streams{
-		Journal: streams.Journal, Events: streams.Events, Timers: streams.Timers,
+		Inbox: streams.Inbox, Journal: streams.Journal, Events: streams.Events, Timers: streams.Timers,
 		Secrets: streams.Secrets, Sessions: streams.Sessions, Meta: meta,
 	}
 	env.Archive = func(ctx context.Context, conversations []byte) error {
@@ -119,7 +135,8 @@ func (s *Service) join(ctx context.Context, provisioner *store.Provisioner, meta
 			return nil, errors.New("the journal has history but the deployment's key is missing: restore the META bucket from a backup")
 		}
 		deployment.Partitions = partitions
-		if deployment.Key, err = keyring.Create(masters); err != nil {
+		deployment.Key, err = keyring.Create(masters)
+		if err != nil {
 			return nil, err
 		}
 		if err := deployment.Store(ctx, meta, names); err != nil { // a loser adopts the winner's on the next try

@@ -15,24 +15,26 @@ import (
 type Metrics struct {
 	registry *prometheus.Registry
 
-	Partitions      prometheus.Gauge
-	Lag             *prometheus.GaugeVec
-	Held            *prometheus.GaugeVec
-	CacheBytes      *prometheus.GaugeVec
-	Commands        prometheus.Counter
-	Events          *prometheus.CounterVec
-	Rejections      *prometheus.CounterVec
-	TopicChanges    *prometheus.CounterVec
-	ModelTokens     *prometheus.CounterVec
-	Latency         prometheus.Histogram
-	CommitEntries   prometheus.Histogram
-	CommitBytes     prometheus.Histogram
-	WindowTokens    prometheus.Histogram
-	TimersArmed     prometheus.Counter
-	TimersFired     prometheus.Counter
-	Interruptions   prometheus.Counter
-	UsersSetAside   prometheus.Counter
-	EmbedderFailure prometheus.Counter
+	Partitions       prometheus.Gauge
+	Lag              *prometheus.GaugeVec
+	Held             *prometheus.GaugeVec
+	CacheBytes       *prometheus.GaugeVec
+	Commands         prometheus.Counter
+	Events           *prometheus.CounterVec
+	Rejections       *prometheus.CounterVec
+	Dropped          *prometheus.CounterVec
+	Losses           *prometheus.CounterVec
+	TopicChanges     *prometheus.CounterVec
+	ModelTokens      *prometheus.CounterVec
+	Latency          prometheus.Histogram
+	CommitEntries    prometheus.Histogram
+	CommitBytes      prometheus.Histogram
+	WindowTokens     prometheus.Histogram
+	TimersArmed      prometheus.Counter
+	TimersFired      prometheus.Counter
+	Interruptions    prometheus.Counter
+	UsersQuarantined prometheus.Counter
+	EmbedderFailure  prometheus.Counter
 }
 
 // New returns metrics with a registry of their own.
@@ -61,19 +63,21 @@ func New() *Metrics {
 		Commands:     counter("turnfold_commands_total", "Commands taken from the inbox."),
 		Events:       counterBy("type", "turnfold_events_total", "Events published."),
 		Rejections:   counterBy("code", "turnfold_rejections_total", "Commands rejected."),
+		Dropped:      counterBy("code", "turnfold_rejections_dropped_total", "Refused commands that got no rejection, because their user had too many."),
+		Losses:       counterBy("stream", "turnfold_losses_total", "Losses of stored data that were found, and did not stop a partition or were accepted."),
 		TopicChanges: counterBy("change", "turnfold_topic_changes_total", "Topics switched or resumed."),
 		ModelTokens: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "turnfold_model_tokens_total", Help: "Tokens that workers reported. The kind cached is a part of prompt.",
 		}, []string{"persona", "kind"}),
-		Latency:         histogram("turnfold_latency_seconds", "From a command's arrival in the inbox to its events' publication.", 0.0005, 2, 17),
-		CommitEntries:   histogram("turnfold_commit_entries", "Entries in a commit.", 1, 2, 11),
-		CommitBytes:     histogram("turnfold_commit_bytes", "Size of a commit.", 256, 4, 7),
-		WindowTokens:    histogram("turnfold_window_tokens", "Tokens in a window.", 64, 2, 12),
-		TimersArmed:     counter("turnfold_timers_armed_total", "Timers set, one for each user and deadline."),
-		TimersFired:     counter("turnfold_timers_fired_total", "Timers that reached their user."),
-		Interruptions:   counter("turnfold_partition_interruptions_total", "Times that a partition stopped on an error and had to be claimed again."),
-		UsersSetAside:   counter("turnfold_users_set_aside_total", "Users stopped because their data could not be read or folded."),
-		EmbedderFailure: counter("turnfold_embedder_failures_total", "Batches that went on without vectors from the remote embedder."),
+		Latency:          histogram("turnfold_latency_seconds", "From a command's arrival in the inbox to its events' publication.", 0.0005, 2, 17),
+		CommitEntries:    histogram("turnfold_commit_entries", "Entries in a commit.", 1, 2, 11),
+		CommitBytes:      histogram("turnfold_commit_bytes", "Size of a commit.", 256, 4, 7),
+		WindowTokens:     histogram("turnfold_window_tokens", "Tokens in a window.", 64, 2, 12),
+		TimersArmed:      counter("turnfold_timers_armed_total", "Timers set, one for each user and deadline."),
+		TimersFired:      counter("turnfold_timers_fired_total", "Timers that reached their user."),
+		Interruptions:    counter("turnfold_partition_interruptions_total", "Times that a partition stopped on an error and had to be claimed again."),
+		UsersQuarantined: counter("turnfold_users_set_aside_total", "Users quarantined because their data could not be read or folded."),
+		EmbedderFailure:  counter("turnfold_embedder_failures_total", "Batches that went on without vectors from the remote embedder."),
 	}
 }
 

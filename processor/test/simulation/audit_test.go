@@ -38,11 +38,13 @@ func (w *world) audit() error {
 
 func (p *person) eachCommandOnceInOrder(got []*events.Event) error {
 	var sent, answered []string
+	refused := map[string]bool{} // a repeat of these is answered too
 	for _, c := range p.sent {
 		sent = append(sent, c.ID)
 	}
 	for _, e := range got {
-		if e.Type != events.Closed {
+		refused[e.CauseID] = refused[e.CauseID] || e.Code == events.CodeUnavailable
+		if e.Type != events.Closed && (!refused[e.CauseID] || !slices.Contains(answered, e.CauseID)) {
 			answered = append(answered, e.CauseID)
 		}
 	}

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,6 +41,9 @@ func (l *log) purge(filter string, before uint64) {
 func matches(filter, subject string) bool {
 	if filter == "" || filter == ">" {
 		return true
+	}
+	if prefix, ok := strings.CutSuffix(filter, ">"); ok {
+		return strings.HasPrefix(subject, prefix)
 	}
 	return slices.EqualFunc(strings.Split(filter, "."), strings.Split(subject, "."), func(f, s string) bool { return f == "*" || f == s })
 }
@@ -117,8 +121,10 @@ func (l link) Fetch(_ context.Context, fresh store.Guard, subjects ...string) (m
 			upTo = fresh.Seq + l.rng.Uint64N(upTo-fresh.Seq+1)
 		}
 		for _, subject := range subjects {
-			if m := l.log.last(subject, upTo); m.Seq != 0 {
-				found[subject] = m
+			for _, m := range l.log.history[:upTo] {
+				if !l.log.purged[m.Seq] && (m.Subject == subject || strings.Contains(subject, "*") && matches(subject, m.Subject)) {
+					found[m.Subject] = m
+				}
 			}
 		}
 		return nil
@@ -129,7 +135,7 @@ func (l link) Scan(_ context.Context, filter string, from, to uint64, visit func
 	if err := l.call(func() error { return nil }); err != nil {
 		return err
 	}
-	for _, m := range l.log.history[:to] {
+	for _, m := range l.log.history[:cmp.Or(to, l.log.end())] {
 		if m.Seq >= from && !l.log.purged[m.Seq] && matches(filter, m.Subject) {
 			if err := visit(m); err != nil {
 				return err
@@ -156,5 +162,16 @@ func (l link) Delete(_ context.Context, seqs ...uint64) error {
 }
 
 func (l link) End(context.Context) (uint64, error) {
-	return l.log.end(), l.call(func() error { return nil })
+	err := l.call(func() error { return nil })
+	return l.log.end(), err
+}
+
+func (l link) Next(_ context.Context, filter string, from store.Start) (store.Message, error) {
+	err := l.call(func() error { return nil })
+	for _, m := range l.log.history {
+		if m.Seq >= from.Seq && !m.Time.Before(from.Time) && !l.log.purged[m.Seq] && matches(filter, m.Subject) {
+			return m, err
+		}
+	}
+	return store.Message{}, err
 }

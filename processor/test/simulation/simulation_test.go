@@ -72,14 +72,13 @@ func newWorld(t *testing.T, seed uint64) *world {
 		*into = &log{purged: map[uint64]bool{}}
 		return link{w, *into}
 	}
-	open(&w.inbox)
 	masters := func() ([][]byte, error) { return [][]byte{bytes.Repeat([]byte{7}, 32)}, nil }
 	ring := must(keyring.Open(masters, must(keyring.Create(masters))))
 	w.env = &partition.Env{
 		Settings: config, Ring: ring, Verifier: w, Metrics: metrics.New(), Log: zerolog.Nop(),
 		History: must(journal.OpenSettingsHistory(t.Context(), open(new(*log)), ring, config, embedding.Builtin())),
 		Streams: partition.Streams{
-			Journal: open(&w.journal), Events: open(&w.events), Timers: open(&w.timers),
+			Inbox: open(&w.inbox), Journal: open(&w.journal), Events: open(&w.events), Timers: open(&w.timers),
 			Secrets: open(&w.secrets), Sessions: open(&w.sessions),
 		},
 		CacheBytes: []int{0, 10 << 10, 1 << 20}[rng.IntN(3)],

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"context"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -77,9 +76,9 @@ func (w *world) pause() {
 }
 
 func (w *world) claim() {
-	p, err := partition.Claim(w.t.Context(), w.env, 0, func(context.Context) (uint64, error) { return w.inbox.end(), nil })
+	p, err := partition.Claim(w.t.Context(), w.env, 0)
 	if err == nil {
-		w.instances = append(w.instances, &instance{partition: p, next: p.Unfinished()})
+		w.instances = append(w.instances, &instance{partition: p, next: p.Taken() + 1})
 	} else if !w.faulty && w.fenced {
 		w.t.Fatalf("claim without faults: %v", err)
 	}
@@ -117,7 +116,7 @@ func (w *world) round(i *instance) error {
 		}
 	}
 	if w.rng.IntN(3) == 0 {
-		w.inbox.purge("", i.partition.Unfinished())
+		w.inbox.purge("", i.partition.Purgeable())
 	}
 	return i.partition.Maintain(w.t.Context())
 }

@@ -34,7 +34,7 @@ func (s stored) deleteSnapshot() {
 }
 
 func (s stored) damageSnapshot() {
-	must(s.js.Publish(s.t.Context(), s.HeadSubject(s.ref), []byte("damaged")))
+	must(s.js.Publish(s.t.Context(), s.RootSubject(s.ref), []byte("damaged")))
 }
 
 // trimJournal does what retention does: it keeps only the partition's last commit.
@@ -56,8 +56,9 @@ func (s stored) lastCommit() (last journal.Commit, seq uint64) {
 
 // appendRecord adds a commit to the journal of a stopped processor.
 func (s stored) appendRecord(record journal.Record) {
-	commit := must(journal.Read(must(store.Last(s.t.Context(), s.streams.Journal, s.Subjects.Journal))))
-	commit.Records = []journal.Record{record}
+	tip := must(store.Last(s.t.Context(), s.streams.Journal, s.Subjects.Journal))
+	commit := must(journal.Read(tip))
+	commit.Previous, commit.Records = tip.Seq, []journal.Record{record}
 	must(s.streams.Journal.Append(s.t.Context(), store.Guard{}, must(commit.Message(s.Subjects.Journal))))
 }
 

@@ -3,6 +3,8 @@
 package journal
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/fxamacker/cbor/v2"
@@ -12,40 +14,60 @@ import (
 	"github.com/turnfold/turnfold/state"
 )
 
-const version = 1
+// Version is the format of the commits that this release writes. An owner's first write is
+// a commit, and a release refuses a later one, so it also keeps earlier releases away
+// from a partition. Raise it whenever they could not read any of the partition's records.
+const Version = 2
 
 // Commit is what a partition did with a run of commands. One with no records
 // claims the partition or only moves the inbox position.
 type Commit struct {
 	Version int `cbor:"1,keyasint"`
-	// Inbox is the sequence through which commands have taken effect, but for Held.
+	// Inbox is the sequence through which commands have taken effect or are held.
 	Inbox uint64 `cbor:"2,keyasint"`
-	Held  []Hold `cbor:"3,keyasint,omitempty"`
 	// Settings names the settings that the records were folded under.
 	Settings SettingsID `cbor:"4,keyasint"`
-	Records  []Record   `cbor:"5,keyasint,omitempty"`
+	Held     []Hold     `cbor:"6,keyasint,omitempty"`
+	Records  []Record   `cbor:"7,keyasint,omitempty"`
+	// Previous is the partition's commit before this one. Format 1 does not say.
+	Previous uint64 `cbor:"8,keyasint,omitempty"`
+	// InboxTime is when the latest of those commands was stored, in Unix nanoseconds.
+	// A later one with no higher sequence shows that the inbox was cut or made anew.
+	InboxTime int64  `cbor:"9,keyasint,omitempty"`
+	Written   Writes `cbor:"10,keyasint"`
+	// Recovering says that an operator accepted a loss, and no owner has yet saved what is left.
+	Recovering bool `cbor:"11,keyasint,omitempty"`
 }
 
-// Hold says that a user's commands still wait in the inbox, from a sequence on.
+// Writes are the sequences of a partition's last writes to the other streams. They are
+// the proof if one of those loses its end.
+type Writes struct {
+	Secrets  uint64 `cbor:"1,keyasint,omitempty"`
+	Sessions uint64 `cbor:"2,keyasint,omitempty"`
+	Events   uint64 `cbor:"3,keyasint,omitempty"`
+	Timers   uint64 `cbor:"4,keyasint,omitempty"`
+}
+
+// Hold says that some of a user's commands wait in the secrets bucket, under the
+// numbers from From on. With no Count they are in the inbox, as format 1 kept them.
 type Hold struct {
-	_    struct{} `cbor:",toarray"`
-	User keyring.Ref
-	From uint64
+	User  keyring.Ref `cbor:"1,keyasint"`
+	From  uint64      `cbor:"2,keyasint"`
+	Count int         `cbor:"3,keyasint,omitempty"`
 }
 
 // Record is one sealed entry.
 type Record struct {
-	_    struct{} `cbor:",toarray"`
-	User keyring.Ref
+	User keyring.Ref `cbor:"1,keyasint"`
 	// Generation is that of the user's key. It is 0 for an entry that holds no text
 	// and must be readable without one: an erasure, or a rejection of a stranger.
 	// The deployment's key seals those.
-	Generation uint64
-	Sealed     []byte
+	Generation uint64 `cbor:"2,keyasint,omitempty"`
+	Sealed     []byte `cbor:"3,keyasint"`
 }
 
-// RecordOverhead bounds what a Record adds to its sealed entry once encoded.
-const RecordOverhead = 32
+// HoldBytes bounds a Hold once encoded, and RecordOverhead what a Record adds to its sealed entry.
+const HoldBytes, RecordOverhead = 36, 36
 
 // Open returns the record's entry.
 func (r Record) Open(key *keyring.Key) (*state.Entry, error) {
@@ -58,22 +80,62 @@ func (r Record) Open(key *keyring.Key) (*state.Entry, error) {
 
 // Message encodes the commit for a partition's subject.
 func (c Commit) Message(subject string) (store.Message, error) {
-	c.Version = version
+	c.Version = Version
 	data, err := cbor.Marshal(c)
 	return store.Message{Subject: subject, Data: data}, err
 }
 
-// Read decodes a commit. The zero Message gives the zero Commit.
+// Read decodes a commit of any format so far. The zero Message gives the zero Commit.
 func Read(m store.Message) (Commit, error) {
-	var c Commit
-	if m.Seq == 0 {
-		return c, nil
+	var stored struct {
+		Commit
+		format1
 	}
-	if err := cbor.Unmarshal(m.Data, &c); err != nil {
-		return c, fmt.Errorf("journal message %d is damaged: %w", m.Seq, err)
+	if m.Seq == 0 && !m.Damaged() {
+		return Commit{}, nil
 	}
-	if c.Version != version {
-		return c, fmt.Errorf("journal message %d has format %d: run the release of Turnfold that wrote it, or a later one", m.Seq, c.Version)
+	err := cbor.Unmarshal(m.Data, &stored)
+	if err := store.CheckVersion("a commit on "+m.Subject, stored.Version, Version, err); err != nil {
+		return Commit{}, err
 	}
-	return c, nil
+	if stored.Version == 1 {
+		stored.upgrade(&stored.Commit, m)
+	}
+	return stored.Commit, nil
+}
+
+// ErrGap means that the journal lacks commits that it once had.
+var ErrGap = errors.New("commits are missing")
+
+// Scan visits a partition's commits from one through another, or from its very first if
+// from is 0. Where some are missing or damaged it calls gap with an [ErrGap], and goes on if that returns nil.
+func Scan(ctx context.Context, stream store.Stream, subject string, from, to uint64, gap func(error) error, visit func(store.Message, Commit) error) error {
+	var last uint64
+	if to == 0 {
+		return nil
+	}
+	err := stream.Scan(ctx, subject, from, to, func(m store.Message) error {
+		commit, err := Read(m)
+		if errors.Is(err, store.ErrDamaged) {
+			return nil // the next one shows the gap
+		}
+		if err != nil {
+			return err
+		}
+		follows := commit.Version == 1 || commit.Previous == last
+		if last == 0 && from != 0 {
+			follows = m.Seq == from
+		}
+		if !follows {
+			if err := gap(fmt.Errorf("%w between %d and %d", ErrGap, max(last, from), m.Seq)); err != nil {
+				return err
+			}
+		}
+		last = m.Seq
+		return visit(m, commit)
+	})
+	if err == nil && last < to {
+		return gap(fmt.Errorf("%w after %d", ErrGap, max(last, from)))
+	}
+	return err
 }

@@ -78,13 +78,13 @@ func (h *SettingsHistory) Rules(ctx context.Context, id SettingsID) (*state.Rule
 	if rules, ok := h.earlier.Load(id); ok {
 		return rules.(*state.Rules), nil
 	}
-	m, err := store.Last(ctx, h.meta, h.subject(id))
+	m, err := store.Latest(ctx, h.meta, h.subject(id))
 	if err != nil {
 		return nil, err
 	}
 	recorded, err := h.key.Open(keyring.Ref{}, m.Data)
 	if err != nil {
-		return nil, fmt.Errorf("the settings that the journal names are missing or damaged at %s: %w", h.subject(id), err)
+		return nil, fmt.Errorf("the settings that the journal names at %s are missing or %w", h.subject(id), store.ErrDamaged)
 	}
 	rules, err := h.Compile(recorded)
 	if err != nil {

@@ -6,6 +6,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 
+	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
@@ -24,7 +26,8 @@ const (
 	// Term is how long a lease outlives its last renewal.
 	Term = 4 * time.Second
 
-	version = 1
+	// An instance whose lease has version 1 can run only partitions of format 1.
+	version = 2
 )
 
 // Lease is one instance's.
@@ -32,6 +35,8 @@ type Lease struct {
 	Version    int    `json:"version"`
 	Instance   string `json:"instance"`
 	Partitions []int  `json:"partitions"`
+	// Declines are the partitions that hold data which this instance is too old to read.
+	Declines []int `json:"declines,omitempty"`
 	// Leaving asks the others to take its partitions as it lets go of them.
 	Leaving bool `json:"leaving,omitzero"`
 }
@@ -40,7 +45,13 @@ type Lease struct {
 type Roster []Lease
 
 // Owner returns the instance that should run a partition, or "" if there is none.
-func (r Roster) Owner(partition int) (owner string) {
+// If all decline it, one of them goes on trying.
+func (r Roster) Owner(partition int) string {
+	able := slices.DeleteFunc(slices.Clone(r), func(l Lease) bool { return slices.Contains(l.Declines, partition) })
+	return cmp.Or(able.pick(partition), r.pick(partition))
+}
+
+func (r Roster) pick(partition int) (owner string) {
 	var best uint64
 	for _, l := range r {
 		if score := xxhash.Sum64String(l.Instance + "/" + strconv.Itoa(partition)); !l.Leaving && score >= best {
@@ -62,8 +73,8 @@ func (r Roster) Runs(partition int) (instances []string) {
 
 // Holder renews one instance's lease. It has one caller.
 type Holder struct {
-	Meta  store.Stream
-	Names store.Names
+	Meta, Journal store.Stream
+	Names         store.Names
 	// Instance must be a valid subject token.
 	Instance string
 	// renewed is the broker's time of the last renewal.
@@ -73,8 +84,9 @@ type Holder struct {
 func (h *Holder) subject(instance string) string { return h.Names.Meta("lease." + instance) }
 
 // Renew stores the lease and returns the roster. Only the broker's clock is used.
-func (h *Holder) Renew(ctx context.Context, partitions []int, leaving bool) (Roster, error) {
-	data, err := json.Marshal(Lease{version, h.Instance, partitions, leaving})
+func (h *Holder) Renew(ctx context.Context, l Lease) (Roster, error) {
+	l.Version, l.Instance = version, h.Instance
+	data, err := json.Marshal(l)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +102,8 @@ func (h *Holder) Renew(ctx context.Context, partitions []int, leaving bool) (Ros
 	// Judging by the renewal before gives the others a round to come back after an
 	// outage that all of them shared.
 	now := h.renewed
-	if h.renewed = found[own].Time; now.IsZero() {
+	h.renewed = found[own].Time
+	if now.IsZero() {
 		now = h.renewed
 	}
 	var roster Roster
@@ -100,5 +113,28 @@ func (h *Holder) Renew(ctx context.Context, partitions []int, leaving bool) (Ros
 			roster = append(roster, l)
 		}
 	}
-	return roster, nil
+	return roster, h.declineForFormat1(ctx, roster)
+}
+
+// declineForFormat1 speaks for instances of format 1, which cannot claim a partition
+// that a later release has written to, and have no way to say so.
+func (h *Holder) declineForFormat1(ctx context.Context, roster Roster) error {
+	if !slices.ContainsFunc(roster, func(l Lease) bool { return l.Version == 1 }) {
+		return nil
+	}
+	filter := h.Names.AnyPartition().Journal
+	tips, err := h.Journal.Fetch(ctx, store.Guard{}, filter)
+	var upgraded []int
+	for subject, tip := range tips {
+		index, notPartition := strconv.Atoi(subject[len(filter)-1:])
+		if commit, _ := journal.Read(tip); notPartition == nil && commit.Version != 1 {
+			upgraded = append(upgraded, index)
+		}
+	}
+	for i := range roster {
+		if roster[i].Version == 1 {
+			roster[i].Declines = upgraded
+		}
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -8,12 +9,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
-	"golang.org/x/time/rate"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor/internal/access/issuers"
 	"github.com/turnfold/turnfold/processor/internal/commit/timers"
+	"github.com/turnfold/turnfold/processor/internal/runners/embedder"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
@@ -23,35 +24,82 @@ import (
 // traceparent is the W3C form. Anything else in that header is dropped, not copied.
 var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 
-// The rate limit counts what keeps other users waiting as several commands.
+var errUnverified = events.Reject(events.CodeUnauthenticated, "the token could not be verified")
+
+// step is what the fold does with an arrival.
+type step uint8
+
 const (
-	bytesPerCommand = 32 << 10
-	erasureCost     = 20
+	foldIt step = iota
+	wakeUsers
+	holdIt
+	dropIt
 )
 
 // arrival is an inbox message that has been decoded, authenticated and authorized.
 type arrival struct {
 	message store.Message
-	// tick is set in place of the rest when the message is a timer's.
-	tick   *timers.Tick
+	step    step
+	// tick is set in place of the user and the command when the message is a timer's.
+	tick   timers.Tick
 	userID string
 	user   keyring.Ref
 	input  state.Input
+	// operator is the subject of an operator's token.
+	operator string
 	// undecided means that the token's issuer is unreachable and its key unknown.
 	undecided bool
+	// wasHeld means that the command is the first that waits in its user's hold.
+	wasHeld bool
 }
 
-// admit does everything for a message that needs no user state.
-func (p *Partition) admit(m store.Message, a *arrival) {
-	*a = arrival{message: m, input: state.Input{Time: m.Time.UTC(), Position: m.Seq}}
+// admit does everything for a message that needs no user state, and adds what follows to p.arrivals.
+func (p *Partition) admit(m store.Message) error {
 	if m.Subject == p.subjects.Tick {
 		tick, err := timers.ReadTick(m.Data)
-		if err != nil {
-			p.log.Warn().Err(err).Msg("ignored a timer that cannot be read")
+		if errors.Is(err, state.ErrLaterFormat) {
+			return err
 		}
-		a.tick = &tick
-		return
+		if err != nil {
+			p.reportLoss(timersStream, "a timer is damaged; `turnfold replay --rebuild` sets all timers again")
+		}
+		p.arrivals = append(p.arrivals, arrival{message: m, step: wakeUsers, tick: tick})
+		return nil
 	}
+	a := p.decode(m)
+	if h := p.holds.byUser[a.user]; !a.undecided && (h == nil || len(h.blocked) == 0) {
+		p.admitDecided(a)
+		return nil
+	}
+	p.arrivals = append(p.arrivals, arrival{message: m, step: holdIt, user: a.user})
+	erases := !a.undecided && a.input.Rejection == nil && a.input.Command.Type == events.CommandErase
+	if within := p.holds.block(a.user, m); erases || !within {
+		p.unblock(p.holds.byUser[a.user], true)
+	}
+	return nil
+}
+
+// admitDecided applies the limits, before a refused command can cost a load or an embedding.
+func (p *Partition) admitDecided(a arrival) {
+	in := &a.input
+	if in.Rejection == nil {
+		in.Rejection = p.limitRate(&a)
+	}
+	p.Metrics.Commands.Inc()
+	switch {
+	case in.Rejection != nil && !p.mayReject(&a):
+		a.step = dropIt
+		p.Metrics.Dropped.WithLabelValues(string(in.Rejection.Code)).Inc()
+	case in.Rejection == nil && in.Sender.Kind == identity.Ops: // at any log level, like an operator's calls
+		p.log.Log().Str(zerolog.LevelFieldName, "info").Str("operator", identity.Pseudonym(a.operator)).
+			Str("call", string(in.Command.Type)).Str("user", identity.Pseudonym(a.userID)).Msg("operator's call")
+	}
+	p.arrivals = append(p.arrivals, a)
+}
+
+// decode reads a command and judges its token.
+func (p *Partition) decode(m store.Message) arrival {
+	a := arrival{message: m, input: state.Input{Time: m.Time.UTC(), Position: m.Seq}}
 	var misaddressed, invalid *events.Rejection
 	a.userID, misaddressed = userOf(strings.TrimPrefix(m.Subject, p.subjects.Inbox))
 	a.user = p.Ring.Ref(a.userID)
@@ -65,20 +113,19 @@ func (p *Partition) admit(m store.Message, a *arrival) {
 	case errors.Is(err, issuers.ErrKeysUnavailable):
 		a.undecided = true
 	case err != nil:
-		a.input.Rejection = events.Reject(events.CodeUnauthenticated, "the token could not be verified")
-		errors.As(err, &a.input.Rejection)
+		rejection, _ := errors.AsType[*events.Rejection](err)
+		a.input.Rejection = cmp.Or(rejection, errUnverified)
 	default:
-		a.input.Sender, a.input.Rejection = identity.Authorize(p.config.Settings, principal, a.userID, &a.input.Command)
-		if misaddressed != nil {
-			a.input.Rejection = misaddressed
-		} else if invalid != nil {
-			a.input.Rejection = invalid
-		}
-		if a.input.Sender.Kind == identity.Ops && a.input.Rejection == nil { // at any log level, like an operator's calls
-			p.log.Log().Str(zerolog.LevelFieldName, "info").Str("operator", identity.Pseudonym(principal.Subject)).
-				Str("call", string(a.input.Command.Type)).Str("user", identity.Pseudonym(a.userID)).Msg("operator's call")
-		}
+		var forbidden *events.Rejection
+		a.input.Sender, forbidden = identity.Authorize(p.config.Settings, principal, a.userID, &a.input.Command)
+		a.input.Rejection, a.operator = cmp.Or(misaddressed, invalid, forbidden), principal.Subject
 	}
+	return a
+}
+
+func (p *Partition) undecided(m store.Message) bool {
+	_, err := p.authenticate(m)
+	return errors.Is(err, issuers.ErrKeysUnavailable)
 }
 
 func (p *Partition) authenticate(m store.Message) (*identity.Principal, error) {
@@ -112,50 +159,19 @@ func userOf(token string) (string, *events.Rejection) {
 	return id, nil
 }
 
-// limit applies the user's rate limit, on the broker's clock so that a backlog
-// refuses nobody. Workers, tool runners and operators are never limited.
-func (p *Partition) limit(s *slot, a *arrival) *events.Rejection {
-	in := &a.input
-	if in.Sender.Kind != identity.User && in.Sender.Kind != identity.Channel {
-		return nil
-	}
-	limits := p.config.Settings.Limits
-	if s.limiter == nil || s.limiter.Burst() != limits.Burst || s.limiter.Limit() != rate.Limit(limits.TurnsPerMinute)/60 {
-		s.limiter = rate.NewLimiter(rate.Limit(limits.TurnsPerMinute)/60, limits.Burst)
-	}
-	cost := 1 + len(a.message.Data)/bytesPerCommand
-	if in.Command.Type == events.CommandErase || in.Command.Type == events.CommandForget {
-		cost = erasureCost
-	}
-	if s.limiter.AllowN(in.Time, min(cost, limits.Burst)) {
-		return nil
-	}
-	return events.Reject(events.CodeRateLimited, "this user sent more than %v commands a minute; wait, then send it again", limits.TurnsPerMinute)
-}
-
-// embedRemotely fetches the vectors of a run of commands in one call. Past its
+// embedRemotely fetches the vectors of the accepted arrivals in one call. Past its
 // deadline the turns go on without them.
-func (p *Partition) embedRemotely(ctx context.Context, arrivals []arrival) {
-	var texts []string
+func (p *Partition) embedRemotely(ctx context.Context) {
 	var inputs []*state.Input
-	for i := range arrivals {
-		if a := &arrivals[i]; a.tick == nil && !a.undecided && a.input.Rejection == nil {
-			var text string
-			_ = users.Safely(func() { text = p.config.Rules.TextToEmbed(&a.input.Command) }) // the fold meets it again
-			if text != "" {
-				texts, inputs = append(texts, text), append(inputs, &a.input)
-			}
+	for i := range p.arrivals {
+		if a := &p.arrivals[i]; a.step == foldIt && !p.cache.users[a.user].Secrets.Aside {
+			inputs = append(inputs, &a.input)
 		}
 	}
-	if len(texts) == 0 {
-		return
-	}
-	vectors, err := p.Remote.Embed(ctx, texts)
+	var err error
+	_ = users.Safely(func() { err = embedder.Fill(ctx, p.Remote, p.config.Rules, inputs) }) // the fold meets a panic again
 	if err != nil {
 		p.Metrics.EmbedderFailure.Inc()
 		p.embedderLog.Warn().Err(err).Msg("the embedder failed; turns go on with no topic change")
-	}
-	for i, vector := range vectors {
-		inputs[i].Vector = vector
 	}
 }

@@ -5,24 +5,21 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/time/rate"
-
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
 )
 
-// slotBytes estimates a slot's heap beside the state: mostly its cipher.
-const slotBytes = 1400
+// cachedBytes estimates a cached user's heap beside the state: mostly its cipher.
+const cachedBytes = 1400
 
-// slot is a user in memory.
-type slot struct {
+// cached is a user in memory.
+type cached struct {
 	*users.User
-	limiter *rate.Limiter
-	size    int
-	place   *list.Element
+	size  int
+	place *list.Element
 	// firstUnsaved is the oldest commit that the user's snapshot lacks, or 0.
 	firstUnsaved uint64
-	// secretsUnsaved says that the slot is in Partition.unsavedSecrets.
+	// secretsUnsaved says that the user is in Partition.unsavedSecrets.
 	secretsUnsaved bool
 }
 
@@ -30,23 +27,23 @@ type slot struct {
 // used first. Unsaved ones wait for a snapshot in the order of their first change,
 // so the front of that queue is the partition's checkpoint.
 type cache struct {
-	slots               map[keyring.Ref]*slot
+	users               map[keyring.Ref]*cached
 	saved, unsaved      list.List
 	bytes, unsavedBytes int
 }
 
-func newCache() *cache { return &cache{slots: map[keyring.Ref]*slot{}} }
+func newCache() *cache { return &cache{users: map[keyring.Ref]*cached{}} }
 
-func (c *cache) add(u *users.User) *slot {
-	s := &slot{User: u}
+func (c *cache) add(u *users.User) *cached {
+	s := &cached{User: u}
 	s.place = c.saved.PushBack(s)
-	c.slots[u.Ref] = s
+	c.users[u.Ref] = s
 	c.weigh(s)
 	return s
 }
 
-func (c *cache) weigh(s *slot) {
-	size := slotBytes
+func (c *cache) weigh(s *cached) {
+	size := cachedBytes
 	if s.State != nil {
 		size += s.State.Size()
 	}
@@ -57,7 +54,7 @@ func (c *cache) weigh(s *slot) {
 	s.size = size
 }
 
-func (c *cache) markUnsaved(s *slot, commit uint64) {
+func (c *cache) markUnsaved(s *cached, commit uint64) {
 	if s.firstUnsaved == 0 {
 		c.saved.Remove(s.place)
 		s.place, s.firstUnsaved = c.unsaved.PushBack(s), commit
@@ -66,7 +63,7 @@ func (c *cache) markUnsaved(s *slot, commit uint64) {
 	c.weigh(s)
 }
 
-func (c *cache) markSaved(s *slot) {
+func (c *cache) markSaved(s *cached) {
 	if s.firstUnsaved != 0 {
 		c.unsaved.Remove(s.place)
 		s.place, s.firstUnsaved = c.saved.PushBack(s), 0
@@ -75,19 +72,19 @@ func (c *cache) markSaved(s *slot) {
 	c.weigh(s)
 }
 
-func (c *cache) oldestUnsaved() *slot {
+func (c *cache) oldestUnsaved() *cached {
 	if front := c.unsaved.Front(); front != nil {
-		return front.Value.(*slot)
+		return front.Value.(*cached)
 	}
 	return nil
 }
 
-// shrink drops saved users until the cache fits. No slot may have unsaved secrets.
+// shrink drops saved users until the cache fits. No user may have unsaved secrets.
 func (c *cache) shrink(limit int) {
 	for c.bytes > limit && c.saved.Len() > 0 {
-		s := c.saved.Remove(c.saved.Front()).(*slot)
+		s := c.saved.Remove(c.saved.Front()).(*cached)
 		c.bytes -= s.size
-		delete(c.slots, s.Ref)
+		delete(c.users, s.Ref)
 	}
 }
 
@@ -96,7 +93,7 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 	var missing []keyring.Ref
 	asked := map[keyring.Ref]bool{}
 	for _, ref := range refs {
-		switch s := p.cache.slots[ref]; {
+		switch s := p.cache.users[ref]; {
 		case s == nil && !asked[ref]:
 			asked[ref] = true
 			missing = append(missing, ref)
@@ -107,36 +104,47 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	loaded, err := p.buckets.Load(ctx, users.Fresh{Secrets: p.secrets.Fresh(), Sessions: p.sessions.Fresh()}, missing)
+	loaded, err := p.buckets.Load(ctx, p.fresh(), missing)
 	if err == nil {
 		err = p.markLost(ctx, loaded)
+	}
+	if err != nil {
+		return err
 	}
 	for _, u := range loaded {
 		p.checkDamage(p.cache.add(u))
 	}
-	return err
+	return nil
 }
 
 var errQuarantinedBefore = errors.New("the user was quarantined earlier")
 
 // checkDamage quarantines a user who could not be read. Afterwards a user has Damage exactly if they are quarantined.
-func (p *Partition) checkDamage(s *slot) {
+func (p *Partition) checkDamage(s *cached) {
 	switch {
 	case s.Damage != nil && !s.Secrets.Aside:
-		p.setAside(s, s.Damage)
+		p.quarantine(s, s.Damage)
 	case s.Damage == nil && s.Secrets.Aside:
 		s.Damage = errQuarantinedBefore
 	}
 }
 
-// setAside stops one user, whose snapshot and journal entries stay as they are.
-func (p *Partition) setAside(s *slot, cause error) {
+// quarantine stops one user, whose snapshot and journal entries stay as they are.
+func (p *Partition) quarantine(s *cached, cause error) {
 	p.log.Error().Err(cause).Stringer("userRef", s.Ref).
-		Msg("user set aside; their commands are rejected until `turnfold replay --rebuild` or an erasure")
-	p.Metrics.UsersSetAside.Inc()
-	if s.Key != nil { // without one, the stored record is all that an operator has to go on
-		p.secretsChanged(s)
-	}
+		Msg("user quarantined; their commands are rejected until `turnfold replay --rebuild` or an erasure")
+	p.Metrics.UsersQuarantined.Inc()
 	s.State, s.Damage, s.Secrets.Aside = nil, cause, true
 	p.cache.markSaved(s)
+	switch {
+	case s.Key != nil:
+		p.secretsChanged(s)
+	case errors.Is(cause, users.ErrKeyLost): // any other record without a usable key stays, for an operator
+		s.Secrets.Generation = p.lastGeneration(s)
+		p.secretsChanged(s)
+	}
+}
+
+func (p *Partition) fresh() users.Fresh {
+	return users.Fresh{Secrets: p.secrets.Fresh(), Sessions: p.sessions.Fresh()}
 }

@@ -2,6 +2,11 @@ package partition
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
@@ -10,64 +15,131 @@ import (
 )
 
 // Claim takes a partition from any earlier owner, refolds what the snapshots lack,
-// and publishes whatever that owner committed and did not publish.
-//
-// inboxEnd returns the inbox's last sequence. It is below the committed one only if
-// the inbox was made anew, and reading then starts over.
-func Claim(ctx context.Context, env *Env, index int, inboxEnd func(context.Context) (uint64, error)) (*Partition, error) {
+// and publishes whatever that owner committed and did not publish. The error is a
+// *Loss if a stream lacks what the partition stored there.
+func Claim(ctx context.Context, env *Env, index int) (*Partition, error) {
 	p := newPartition(env, index)
-	if err := p.claimJournal(ctx, inboxEnd); err != nil {
+	m, err := p.readMarks(ctx)
+	if err != nil {
 		return nil, err
 	}
-	var err error
-	if p.cursor, err = store.Claim(ctx, p.Streams.Events, p.subjects.Cursor, p.head); err != nil {
+	p.tip, p.recovering = m.tip.Seq, m.last.Recovering
+	if err := p.compare(ctx, m); err != nil {
+		return nil, p.confirm(ctx, p.tip, err)
+	}
+	if err := p.claimStreams(ctx, m); err != nil {
 		return nil, err
 	}
-	if p.secrets, err = store.Claim(ctx, p.Streams.Secrets, p.subjects.SecretsFence, p.head); err != nil {
+	if err := p.removeStrayPieces(ctx); err != nil {
 		return nil, err
 	}
-	if p.sessions, err = store.Claim(ctx, p.Streams.Sessions, p.subjects.Checkpoint, p.head); err != nil {
-		return nil, err
+	if err := p.refoldTail(ctx, m.last); err != nil {
+		return nil, p.confirm(ctx, p.tip, err)
 	}
-	p.wroteCursor, p.wroteCheckpoint = p.Now(), p.Now()
-	return p, p.refoldTail(ctx)
+	if p.recovering {
+		return p, p.recover(ctx)
+	}
+	return p, nil
 }
 
-func (p *Partition) claimJournal(ctx context.Context, inboxEnd func(context.Context) (uint64, error)) error {
-	m, err := store.Last(ctx, p.Streams.Journal, p.subjects.Journal)
+// claimStreams fences out the former owner: first in the journal, whose new tip is the epoch.
+func (p *Partition) claimStreams(ctx context.Context, m *marks) (err error) {
+	p.taken, p.takenTime, p.written = m.last.Inbox, m.last.InboxTime, m.last.Written
+	if err := p.checkInbox(ctx); err != nil {
+		return err
+	}
+	if err := p.checkTimers(ctx); err != nil {
+		return err
+	}
+	p.committed.Held = m.last.Held
+	if err := p.appendJournal(ctx, nil); err != nil {
+		return err
+	}
+	if m.refoldAll {
+		p.log.Warn().Msg("the sessions bucket has lost snapshots; making them again from the journal")
+	}
+	p.cursor, err = store.Claim(ctx, p.Streams.Events, p.subjects.Cursor, p.tip, false)
 	if err != nil {
 		return err
 	}
-	last, err := journal.Read(m)
+	p.secrets, err = store.Claim(ctx, p.Streams.Secrets, p.subjects.SecretsFence, p.tip, false)
 	if err != nil {
 		return err
 	}
-	end, err := inboxEnd(ctx)
+	p.sessions, err = store.Claim(ctx, p.Streams.Sessions, p.subjects.Checkpoint, p.tip, m.refoldAll)
 	if err != nil {
 		return err
 	}
-	if end < last.Inbox {
-		p.log.Warn().Msg("the inbox is behind the journal, so it was restored or made anew; reading it from its start")
-		last = journal.Commit{}
+	p.wroteCursor, p.wroteCheckpoint, p.folded = p.Now(), p.Now(), p.sessions.Mark().Next.Commit
+	return nil
+}
+
+// checkInbox moves the inbox position back if the inbox has given its sequences out again.
+func (p *Partition) checkInbox(ctx context.Context) error {
+	if p.taken == 0 {
+		return nil
 	}
-	p.head, p.taken = m.Seq, last.Inbox
-	for _, h := range last.Held {
-		p.holds.byUser[h.User] = &hold{from: h.From}
+	known, err := p.Streams.Inbox.End(ctx)
+	if err != nil {
+		return err
 	}
-	return p.appendJournal(ctx, nil)
+	newer, err := p.Streams.Inbox.Next(ctx, p.subjects.Inbox+">", store.Start{Time: time.Unix(0, p.takenTime+1).UTC()})
+	if err != nil {
+		return err
+	}
+	if newer.Seq != 0 && newer.Time.UnixNano() > p.takenTime {
+		known = min(known, newer.Seq-1)
+	}
+	if known < p.taken {
+		p.reportLoss(inboxStream, "the inbox was cut or made anew, and is read from there; any commands that still waited in it must be sent again")
+		p.taken = known
+	}
+	return nil
+}
+
+func (p *Partition) checkTimers(ctx context.Context) error {
+	end, err := p.Streams.Timers.End(ctx)
+	if err == nil && end < p.written.Timers {
+		p.reportLoss(timersStream, "timers are missing, so silent users' sessions will not close; `turnfold replay --rebuild` sets them again")
+		p.written.Timers = 0
+	}
+	return err
+}
+
+// removeStrayPieces cleans up after snapshots that were stored in part. Only those come after the checkpoint's mark.
+func (p *Partition) removeStrayPieces(ctx context.Context) error {
+	mark := p.sessions.Mark()
+	if mark.Since == 0 {
+		return nil
+	}
+	interrupted := map[keyring.Ref]bool{}
+	err := p.Streams.Sessions.Scan(ctx, p.subjects.Sessions+"*.*", mark.Since+1, 0, func(m store.Message) error {
+		token, _, _ := strings.Cut(strings.TrimPrefix(m.Subject, p.subjects.Sessions), ".")
+		if ref, err := keyring.ParseRef(token); err == nil {
+			interrupted[ref] = true
+		}
+		return nil
+	})
+	if err != nil || len(interrupted) == 0 {
+		return err
+	}
+	strays, err := p.buckets.Strays(ctx, p.fresh(), slices.SortedFunc(maps.Keys(interrupted), keyring.Ref.Compare))
+	if err != nil {
+		return err
+	}
+	return p.sessions.Advance(ctx, mark.Progress, strays...)
 }
 
 // refoldTail folds the commits since the checkpoint. An owner publishes each commit
 // before it writes the next, so only the last one can have events outstanding.
-func (p *Partition) refoldTail(ctx context.Context) error {
+func (p *Partition) refoldTail(ctx context.Context, before journal.Commit) error {
 	var last commit
 	var lastSeq uint64
-	err := p.Streams.Journal.Scan(ctx, p.subjects.Journal, p.sessions.Mark().Next.Commit, p.head, func(m store.Message) error {
-		stored, err := journal.Read(m)
-		if err != nil || len(stored.Records) == 0 {
-			return err
+	err := journal.Scan(ctx, p.Streams.Journal, p.subjects.Journal, p.folded, p.tip, p.gapIsLoss, func(m store.Message, stored journal.Commit) error {
+		if len(stored.Records) == 0 {
+			return nil
 		}
-		if err := p.relieve(ctx); err != nil {
+		if err := p.evictOverBudget(ctx); err != nil {
 			return err
 		}
 		last, lastSeq = commit{}, m.Seq
@@ -76,24 +148,30 @@ func (p *Partition) refoldTail(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.excuseUnusedKeys(ctx, before.Written.Secrets); err != nil {
+		return err
+	}
 	if err := p.findPublished(ctx, lastSeq, last.effects); err != nil {
 		return err
 	}
 	if err := p.finish(ctx, lastSeq, &last); err != nil {
 		return err
 	}
-	p.folded, p.published = p.head, store.Position{Commit: p.head}
+	p.folded, p.published = p.tip, store.Position{Commit: p.tip}
 	for place := p.cache.unsaved.Front(); place != nil; place = place.Next() {
-		p.dropClosedOriginals(place.Value.(*slot))
+		p.dropClosedOriginals(place.Value.(*cached))
 	}
-	return nil
+	return p.loadHolds(ctx)
 }
 
 // refold applies a stored commit to the users whose snapshots lack it.
 func (p *Partition) refold(ctx context.Context, m store.Message, stored journal.Commit, c *commit) error {
 	rules, err := p.History.Rules(ctx, stored.Settings)
+	if errors.Is(err, store.ErrDamaged) && p.recovering {
+		rules, err = p.config.Rules, nil
+	}
 	if err != nil {
-		return err
+		return p.settingsLoss(err)
 	}
 	refs := make([]keyring.Ref, len(stored.Records))
 	for i, record := range stored.Records {
@@ -103,7 +181,7 @@ func (p *Partition) refold(ctx context.Context, m store.Message, stored journal.
 		return err
 	}
 	for _, record := range stored.Records {
-		s := p.cache.slots[record.User]
+		s := p.cache.users[record.User]
 		entry, out, err := p.buckets.Refold(ctx, p.sessions.Fresh(), s.User, users.Journaled{Record: record, Commit: m.Seq, Rules: rules})
 		if err != nil {
 			return err
@@ -113,7 +191,7 @@ func (p *Partition) refold(ctx context.Context, m store.Message, stored journal.
 			c.effects = append(c.effects, effect{})
 			continue
 		}
-		c.addEffect(s, entry, &out, m.Time)
+		c.addEffect(s, entry, &out, m.Time, 0)
 		if record.Generation != 0 {
 			c.changed = append(c.changed, s)
 			p.schedule(s, entry.Time)

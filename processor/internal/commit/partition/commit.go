@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 
 const (
 	// maxCommitBytes leaves room under the broker's 1 MiB for the holds and headers.
-	maxCommitBytes = 1<<20 - maxHeldUsers*holdOverhead - 8<<10
+	maxCommitBytes = 1<<20 - maxHeldUsers*journal.HoldBytes - 8<<10
 	// sealOverhead is AES-GCM's nonce and tag.
 	sealOverhead = 28
 )
@@ -24,7 +25,7 @@ type commit struct {
 	effects            []effect
 	bytes, eventsBytes int
 	// changed are the users whose snapshot will lack this commit.
-	changed []*slot
+	changed []*cached
 	// erasure or forgetting is set if the commit is one.
 	erasure    *erasure
 	forgetting *forgetting
@@ -35,14 +36,16 @@ type commit struct {
 
 // effect is the events of one entry.
 type effect struct {
-	slot          *slot
-	userID, trace string
-	events        []state.Output
-	arrived       time.Time
+	user    *cached
+	entry   *state.Entry
+	events  []state.Output
+	arrived time.Time
+	// position is the command's sequence in the inbox, or 0.
+	position uint64
 }
 
 // record seals an outcome into the open commit, first committing that if it is full.
-func (p *Partition) record(ctx context.Context, s *slot, out *state.Outcome, arrived time.Time) error {
+func (p *Partition) record(ctx context.Context, s *cached, out *state.Outcome, in *state.Input) error {
 	entry := out.Entry
 	p.entryBuffer = entry.Append(p.entryBuffer[:0])
 	size := len(p.entryBuffer) + sealOverhead + journal.RecordOverhead
@@ -56,7 +59,7 @@ func (p *Partition) record(ctx context.Context, s *slot, out *state.Outcome, arr
 
 	record := journal.Record{User: s.Ref}
 	key := p.Ring.Shared()
-	if keyless := s.Key == nil || s.Secrets.Aside; !entry.Erases() && (!keyless || !entry.Rejected()) {
+	if keyless := s.Key == nil || s.Secrets.Aside; !entry.Erases() && (!keyless || !entry.OnlyRejects()) {
 		if err := p.prepareSecrets(s, out.OriginalsChanged); err != nil {
 			return err
 		}
@@ -69,12 +72,12 @@ func (p *Partition) record(ctx context.Context, s *slot, out *state.Outcome, arr
 	p.open.records = append(p.open.records, record)
 	p.open.bytes += size
 	p.open.expired = append(p.open.expired, out.Expired...)
-	p.open.addEffect(s, entry, out, arrived)
+	p.open.addEffect(s, entry, out, in.Time, in.Position)
 	return nil
 }
 
-func (c *commit) addEffect(s *slot, entry *state.Entry, out *state.Outcome, arrived time.Time) {
-	c.effects = append(c.effects, effect{s, entry.UserID, entry.Trace, out.Events, arrived})
+func (c *commit) addEffect(s *cached, entry *state.Entry, out *state.Outcome, arrived time.Time, position uint64) {
+	c.effects = append(c.effects, effect{s, entry, out.Events, arrived, position})
 	for _, output := range out.Events {
 		c.eventsBytes += len(output.JSON)
 	}
@@ -86,13 +89,18 @@ func (c *commit) addEffect(s *slot, entry *state.Entry, out *state.Outcome, arri
 	}
 }
 
-// prepareSecrets gives a user without a key the next generation's.
-func (p *Partition) prepareSecrets(s *slot, newOriginals bool) (err error) {
-	if s.Key != nil && !newOriginals {
+// prepareSecrets has all that the user's next entry needs stored ahead of it: a user without
+// a key gets the next generation's.
+func (p *Partition) prepareSecrets(s *cached, newOriginals bool) (err error) {
+	first := s.Active == 0
+	if s.Key != nil && !newOriginals && !first {
 		return nil
 	}
+	if first {
+		s.Secrets.Born = p.tip
+	}
 	if s.Key == nil {
-		s.Secrets.Generation, s.Secrets.Born = s.Secrets.Generation+1, p.head
+		s.Secrets.Generation++
 		s.Key, s.Secrets.Key, err = p.Ring.NewKey(s.Ref)
 	}
 	p.secretsChanged(s)
@@ -103,8 +111,12 @@ func (p *Partition) prepareSecrets(s *slot, newOriginals bool) (err error) {
 // commit makes the open commit durable and publishes its events.
 func (p *Partition) commit(ctx context.Context) error {
 	c := &p.open
-	if len(c.records) == 0 && p.taken == p.committed && slices.Equal(p.holds.recorded(), p.committedHolds) {
+	held := p.holds.recorded()
+	if len(c.records) == 0 && p.taken == p.committed.Inbox && slices.Equal(held, p.committed.Held) {
 		return nil
+	}
+	if err := p.saveHolds(ctx); err != nil {
+		return err
 	}
 	if c.needsSecrets {
 		if err := p.saveSecrets(ctx); err != nil {
@@ -112,7 +124,7 @@ func (p *Partition) commit(ctx context.Context) error {
 		}
 	}
 	if c.usedTimers { // the commit consumes their ticks, so their successors must exist
-		if err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects); err != nil {
+		if err := p.armTimers(ctx); err != nil {
 			return err
 		}
 	}
@@ -121,32 +133,49 @@ func (p *Partition) commit(ctx context.Context) error {
 			return err
 		}
 	}
+	p.committed.Held = held
 	if err := p.appendJournal(ctx, c.records); err != nil {
 		return err
 	}
 	p.Metrics.CommitEntries.Observe(float64(len(c.records)))
 	p.Metrics.CommitBytes.Observe(float64(c.bytes))
-	p.markFolded(p.head, c.changed)
-	err := p.finish(ctx, p.head, c)
+	p.markFolded(p.tip, c.changed)
+	err := p.finish(ctx, p.tip, c)
 	p.open = commit{}
 	return err
 }
 
+// appendJournal writes the next commit. Its holds are those of p.committed.
 func (p *Partition) appendJournal(ctx context.Context, records []journal.Record) error {
-	held := p.holds.recorded()
-	m, err := journal.Commit{Inbox: p.taken, Held: held, Settings: p.config.ID, Records: records}.Message(p.subjects.Journal)
+	if p.sessions != nil { // a claim passes on what the last commit said
+		p.written.Secrets, p.written.Sessions, p.written.Events = p.secrets.LastWrite(), p.sessions.LastWrite(), p.cursor.LastWrite()
+	}
+	next := journal.Commit{
+		Previous: p.tip, Inbox: p.taken, InboxTime: p.takenTime, Held: p.committed.Held,
+		Settings: p.config.ID, Written: p.written, Recovering: p.recovering, Records: records,
+	}
+	m, err := next.Message(p.subjects.Journal)
 	if err != nil {
 		return err
 	}
-	if p.head, err = p.Streams.Journal.Append(ctx, store.Guard{Subject: m.Subject, Seq: p.head}, m); err != nil {
+	seq, err := p.Streams.Journal.Append(ctx, store.Guard{Subject: m.Subject, Seq: p.tip}, m)
+	if err != nil {
 		return err
 	}
-	p.committed, p.committedHolds, p.wroteJournal = p.taken, held, p.Now()
+	next.Records = nil
+	p.tip, p.committed, p.wroteJournal = seq, next, p.Now()
 	return nil
 }
 
+// armTimers hands the pending timers to the broker.
+func (p *Partition) armTimers(ctx context.Context) error {
+	last, err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects)
+	p.written.Timers = cmp.Or(last, p.written.Timers)
+	return err
+}
+
 // markFolded notes that the cache now reflects a commit.
-func (p *Partition) markFolded(seq uint64, changed []*slot) {
+func (p *Partition) markFolded(seq uint64, changed []*cached) {
 	for _, s := range changed {
 		if s.State != nil {
 			s.Commit = seq
@@ -172,7 +201,7 @@ func (p *Partition) finish(ctx context.Context, seq uint64, c *commit) error {
 	return p.publish(ctx, seq, c.effects)
 }
 
-func (p *Partition) secretsChanged(s *slot) {
+func (p *Partition) secretsChanged(s *cached) {
 	if !s.secretsUnsaved {
 		s.secretsUnsaved = true
 		p.unsavedSecrets = append(p.unsavedSecrets, s)
@@ -182,11 +211,11 @@ func (p *Partition) secretsChanged(s *slot) {
 func (p *Partition) saveSecrets(ctx context.Context) error {
 	msgs := make([]store.Message, len(p.unsavedSecrets))
 	for i, s := range p.unsavedSecrets {
-		var err error
-		if msgs[i], err = p.buckets.SecretsMessage(s.User); err != nil {
+		m, err := p.buckets.SecretsMessage(s.User)
+		if err != nil {
 			return err
 		}
-		s.secretsUnsaved = false
+		msgs[i], s.secretsUnsaved = m, false
 	}
 	p.unsavedSecrets = nil
 	return p.secrets.Put(ctx, msgs...)

@@ -1,94 +1,110 @@
 package partition
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"maps"
 	"slices"
+	"time"
 
-	"github.com/nats-io/nats.go"
-
-	"github.com/turnfold/turnfold/processor/internal/access/issuers"
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
-// Past these the whole partition waits for the issuer, to keep memory and commits bounded.
+// Past any of these, a user's held commands whose tokens cannot be judged are rejected.
 const (
-	maxHeldUsers = 2000
-	maxHeldBytes = 32 << 20
-	// holdOverhead bounds a journal.Hold once encoded.
-	holdOverhead = 28
+	maxHoldAge                   = 10 * time.Minute
+	maxHeldPerUser, maxHeldUsers = refusalBurst, 2000
+	maxHeldBytes                 = 32 << 20
 )
 
-var errTooManyHeld = errors.New("too many commands wait for the keys of an issuer that cannot be reached")
-
-// hold keeps one user's commands in the inbox, in order, while the others go on.
-// It starts with a token that cannot be judged until its issuer is reachable.
+// hold keeps one user's commands, in order, while the others go on. It starts with a
+// token that cannot be judged until its issuer is reachable.
 type hold struct {
-	// from is the sequence from which none of the user's commands has taken effect.
-	from    uint64
+	// blocked are the commands that admission has not let through. It runs ahead of the fold.
+	blocked []store.Message
+	// waiting are those that the fold has passed over and not yet taken up, numbered from
+	// from. All must be in the secrets bucket before a commit, and the first stored ones are.
 	waiting []store.Message
+	from    uint64
+	stored  int
 }
 
 type holds struct {
 	byUser map[keyring.Ref]*hold
-	bytes  int
+	// bytes is the size of all blocked commands.
+	bytes int
 }
 
-func heldSize(m store.Message) int {
-	return (&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}).Size()
-}
-
-func (h *holds) add(user keyring.Ref, m store.Message) error {
+// block adds a command to its user's hold, and reports whether that is within the bounds.
+func (h *holds) block(user keyring.Ref, m store.Message) bool {
 	if h.byUser[user] == nil {
 		h.byUser[user] = &hold{from: m.Seq}
 	}
-	h.byUser[user].waiting = append(h.byUser[user].waiting, m)
-	if h.bytes += heldSize(m); h.bytes > maxHeldBytes || len(h.byUser) > maxHeldUsers {
-		return errTooManyHeld
-	}
-	return nil
+	own := h.byUser[user]
+	own.blocked, h.bytes = append(own.blocked, m), h.bytes+m.Size()
+	return len(own.blocked) < maxHeldPerUser && len(h.byUser) <= maxHeldUsers && h.bytes <= maxHeldBytes
 }
 
 func (h *holds) users() []keyring.Ref {
-	return slices.SortedFunc(maps.Keys(h.byUser), func(a, b keyring.Ref) int { return bytes.Compare(a[:], b[:]) })
+	return slices.SortedFunc(maps.Keys(h.byUser), keyring.Ref.Compare)
 }
 
 func (h *holds) recorded() (held []journal.Hold) {
 	for _, user := range h.users() {
-		held = append(held, journal.Hold{User: user, From: h.byUser[user].from})
+		if own := h.byUser[user]; len(own.waiting) > 0 {
+			held = append(held, journal.Hold{User: user, From: own.from, Count: len(own.waiting)})
+		}
 	}
 	return held
 }
 
-// endHolds forgets the holds that have nothing left, in memory or still to be read again.
-func (p *Partition) endHolds() {
-	if p.read >= p.taken {
-		maps.DeleteFunc(p.holds.byUser, func(_ keyring.Ref, h *hold) bool { return len(h.waiting) == 0 })
+// pop notes that the first waiting command is in the open commit.
+func (h *hold) pop() { h.waiting, h.from, h.stored = h.waiting[1:], h.from+1, max(h.stored-1, 0) }
+
+// unblock admits a user's blocked commands up to the first that cannot be judged.
+// With giveUp it admits all, and rejects those.
+func (p *Partition) unblock(h *hold, giveUp bool) {
+	for len(h.blocked) > 0 {
+		a := p.decode(h.blocked[0])
+		if a.undecided && !giveUp {
+			return
+		}
+		if a.undecided {
+			a.input.Rejection = events.Reject(events.CodeUnavailable, "the token's issuer cannot be reached for its keys; send it again later")
+		}
+		h.blocked, p.holds.bytes = h.blocked[1:], p.holds.bytes-a.message.Size()
+		a.wasHeld = true
+		p.admitDecided(a)
 	}
 }
 
-// retryHolds processes the commands whose tokens can now be judged.
-func (p *Partition) retryHolds(ctx context.Context) error {
-	var ready []store.Message
+// retryHolds processes the held commands that can now be judged, or have waited too long.
+func (p *Partition) retryHolds(ctx context.Context, now time.Time) error {
 	for _, user := range p.holds.users() {
 		h := p.holds.byUser[user]
-		if len(h.waiting) == 0 {
-			continue
+		overdue := now.Sub(h.blocked[0].Time) > maxHoldAge
+		if overdue || !p.undecided(h.blocked[0]) {
+			p.unblock(h, overdue)
 		}
-		if _, err := p.authenticate(h.waiting[0]); errors.Is(err, issuers.ErrKeysUnavailable) {
-			continue
-		}
-		for _, m := range h.waiting {
-			p.holds.bytes -= heldSize(m)
-		}
-		ready, h.waiting = append(ready, h.waiting...), nil
 	}
-	if len(ready) == 0 {
+	if len(p.arrivals) == 0 {
 		return nil
 	}
-	return p.Process(ctx, ready)
+	return p.foldArrivals(ctx)
+}
+
+// endHolds removes the stored commands of the holds that have nothing left.
+func (p *Partition) endHolds(ctx context.Context) error {
+	for _, user := range p.holds.users() {
+		if len(p.holds.byUser[user].blocked) > 0 {
+			continue
+		}
+		delete(p.holds.byUser, user)
+		if err := p.Streams.Secrets.Purge(ctx, p.subjects.Held+user.String()+".*", p.secrets.LastWrite()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

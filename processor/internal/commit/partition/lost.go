@@ -6,51 +6,73 @@ import (
 	"slices"
 
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
+	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
 )
 
-var (
-	errSnapshotLost = errors.New("the snapshot is missing from the sessions bucket")
-	errScanned      = errors.New("scanned")
-)
+var errSnapshotLost = errors.New("the snapshot is missing from the sessions bucket")
 
-// markLost gives Damage to those whose snapshot was removed from outside, who would
-// otherwise start again blank. A crash too can leave a key with no snapshot, so it takes
-// proof: an entry of theirs, behind the checkpoint, in the commit that followed the key.
-func (p *Partition) markLost(ctx context.Context, loaded []*users.User) (err error) {
-	saved := map[uint64][]journal.Record{}
+// markLost gives Damage to those whose snapshot is gone, who would otherwise start again
+// blank. A user's first entry is in the commit that follows their key. A snapshot is owed
+// if that commit is behind the checkpoint, or has left the journal.
+func (p *Partition) markLost(ctx context.Context, loaded []*users.User) error {
+	following := map[uint64]journal.Commit{}
 	for _, u := range loaded {
 		born := u.Secrets.Born
-		if u.Key == nil || u.State != nil || u.Damage != nil || born == 0 {
+		if u.Key == nil || u.State != nil || u.Damage != nil || born == 0 || born+1 >= p.sessions.Mark().Next.Commit {
 			continue
 		}
-		if _, known := saved[born]; !known {
-			if saved[born], err = p.savedRecordsAfter(ctx, born); err != nil {
+		first, known := following[born]
+		if !known {
+			var err error
+			first, err = p.savedCommitAfter(ctx, born)
+			if err != nil {
 				return err
 			}
+			following[born] = first
 		}
-		if slices.ContainsFunc(saved[born], func(r journal.Record) bool { return r.User == u.Ref && r.Generation == u.Secrets.Generation }) {
+		if first.Previous > born || slices.ContainsFunc(first.Records, func(r journal.Record) bool { return r.User == u.Ref && r.Generation == u.Secrets.Generation }) {
 			u.Damage = errSnapshotLost
 		}
 	}
 	return nil
 }
 
-// savedRecordsAfter returns the records of the first commit after seq, if the snapshots include it.
-func (p *Partition) savedRecordsAfter(ctx context.Context, seq uint64) (records []journal.Record, err error) {
-	checkpoint := p.sessions.Mark().Next.Commit
-	if seq+1 >= checkpoint {
-		return nil, nil
+// savedCommitAfter returns the first commit after seq, without its records unless the snapshots include them.
+func (p *Partition) savedCommitAfter(ctx context.Context, seq uint64) (journal.Commit, error) {
+	m, err := p.Streams.Journal.Next(ctx, p.subjects.Journal, store.Start{Seq: seq + 1})
+	commit, _ := journal.Read(m) // a damaged one proves nothing
+	if m.Seq >= p.sessions.Mark().Next.Commit {
+		commit.Records = nil
 	}
-	err = p.Streams.Journal.Scan(ctx, p.subjects.Journal, seq+1, p.head, func(m store.Message) error {
-		if commit, err := journal.Read(m); err == nil && m.Seq < checkpoint {
-			records = commit.Records
+	return commit, err
+}
+
+// excuseUnusedKeys notes that no snapshot is owed for keys that the former owner stored
+// after its last commit. The journal's tail must be folded.
+func (p *Partition) excuseUnusedKeys(ctx context.Context, committed uint64) error {
+	if committed <= 1 { // format 1 does not say
+		return nil
+	}
+	var refs []keyring.Ref
+	err := p.buckets.ScanSecrets(ctx, committed+1, 0, func(ref keyring.Ref, secrets users.Secrets, _ uint64) error {
+		if secrets.Key != nil && secrets.Born >= p.folded {
+			refs = append(refs, ref)
 		}
-		return errScanned
+		return nil
 	})
-	if errors.Is(err, errScanned) {
-		err = nil
+	if err == nil {
+		err = p.load(ctx, refs)
 	}
-	return records, err
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		if s := p.cache.users[ref]; s.State == nil && s.Damage == nil {
+			s.Secrets.Born = 0
+			p.secretsChanged(s)
+		}
+	}
+	return p.saveSecrets(ctx)
 }

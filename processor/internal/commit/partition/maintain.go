@@ -14,8 +14,8 @@ const (
 	// A round of snapshots is large enough to be worth a batch, and keeps commands
 	// waiting only briefly.
 	smallestRound, largestRound = 48, 500
-	// tidyEvery is how often Maintain looks at anything but snapshots.
-	tidyEvery = 100 * time.Millisecond
+	// periodicEvery is how often Maintain looks at anything but snapshots.
+	periodicEvery = 100 * time.Millisecond
 	// armAhead is how near a timer may come before it must be with the broker.
 	// Later ones go with the next snapshot, since a successor would arm them again.
 	armAhead = 3 * snapshotAge
@@ -29,9 +29,9 @@ const (
 func (p *Partition) Maintain(ctx context.Context) error {
 	now := p.Now()
 	p.config = p.History.Current()
-	if now.Sub(p.tidied) >= tidyEvery {
-		p.tidied = now
-		if err := p.tidy(ctx, now); err != nil {
+	if now.Sub(p.didPeriodic) >= periodicEvery {
+		p.didPeriodic = now
+		if err := p.doPeriodic(ctx, now); err != nil {
 			return err
 		}
 	}
@@ -46,20 +46,20 @@ func (p *Partition) Maintain(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.relieve(ctx)
+	return p.evictOverBudget(ctx)
 }
 
-func (p *Partition) tidy(ctx context.Context, now time.Time) error {
+func (p *Partition) doPeriodic(ctx context.Context, now time.Time) error {
 	p.Metrics.Held.WithLabelValues(p.label).Set(float64(len(p.holds.byUser)))
 	p.Metrics.CacheBytes.WithLabelValues(p.label).Set(float64(p.cache.bytes))
-	if err := p.retryHolds(ctx); err != nil {
+	if err := p.retryHolds(ctx, now); err != nil {
 		return err
 	}
 	if err := p.saveSecrets(ctx); err != nil {
 		return err
 	}
 	if p.unarmed.DueBefore(now.Add(armAhead)) {
-		if err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects); err != nil {
+		if err := p.armTimers(ctx); err != nil {
 			return err
 		}
 	}
@@ -68,10 +68,10 @@ func (p *Partition) tidy(ctx context.Context, now time.Time) error {
 		if err := p.appendJournal(ctx, nil); err != nil {
 			return err
 		}
-		p.folded = p.head
+		p.folded = p.tip
 	}
 	age := now.Sub(p.wroteCursor)
-	if age >= TrimEvery(retention.Events(), cursorIdleAge) || age >= cursorBehindAge && p.cursor.Mark().Next != p.published {
+	if age >= TrimEvery(retention.Events(), cursorIdleAge) || age >= cursorBehindAge && p.cursor.Mark().Progress != p.progress() {
 		return p.saveCursor(ctx)
 	}
 	return nil
@@ -83,8 +83,8 @@ func TrimEvery(retention, longest time.Duration) time.Duration {
 	return min(max(retention/8, time.Second), longest)
 }
 
-// relieve brings the cache back within its budget.
-func (p *Partition) relieve(ctx context.Context) error {
+// evictOverBudget brings the cache back within its budget.
+func (p *Partition) evictOverBudget(ctx context.Context) error {
 	if p.cache.bytes <= p.CacheBytes {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (p *Partition) Release(ctx context.Context) error {
 // the checkpoint. All events of the folded commits must be published.
 func (p *Partition) snapshot(ctx context.Context, round int) error {
 	// Past the checkpoint, a successor no longer derives these from the journal.
-	if err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects); err != nil {
+	if err := p.armTimers(ctx); err != nil {
 		return err
 	}
 	var msgs []store.Message
@@ -126,7 +126,8 @@ func (p *Partition) snapshot(ctx context.Context, round int) error {
 			break
 		}
 		var err error
-		if msgs, err = p.addSnapshot(ctx, msgs, s); err != nil {
+		msgs, err = p.addSnapshot(ctx, msgs, s)
+		if err != nil {
 			return err
 		}
 	}
@@ -134,11 +135,18 @@ func (p *Partition) snapshot(ctx context.Context, round int) error {
 }
 
 // addSnapshot adds a user's snapshot to those for the next checkpoint, first storing them if they are enough.
-func (p *Partition) addSnapshot(ctx context.Context, msgs []store.Message, s *slot) ([]store.Message, error) {
+func (p *Partition) addSnapshot(ctx context.Context, msgs []store.Message, s *cached) ([]store.Message, error) {
+	if err := p.buckets.AttachStale(ctx, p.sessions.Fresh(), s.User); err != nil {
+		return nil, err
+	}
+	if s.Damage != nil && s.State == nil {
+		p.quarantine(s, s.Damage)
+		return msgs, nil
+	}
 	var own []store.Message
 	var err error
 	if panicked := users.Safely(func() { own, err = p.buckets.SnapshotMessages(s.User) }); panicked != nil {
-		p.setAside(s, panicked)
+		p.quarantine(s, panicked)
 		return msgs, nil
 	}
 	if err != nil {
@@ -165,5 +173,5 @@ func (p *Partition) checkpoint(ctx context.Context, snapshots []store.Message) e
 		next = oldest.firstUnsaved
 	}
 	p.wroteCheckpoint = p.Now()
-	return p.sessions.Advance(ctx, store.Position{Commit: next}, snapshots...)
+	return p.sessions.Advance(ctx, store.Progress{Next: store.Position{Commit: next}}, snapshots...)
 }

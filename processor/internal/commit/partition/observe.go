@@ -19,18 +19,21 @@ type Observer interface {
 	// Claimed comes before any other call about a partition's users, and Lost after the last.
 	Claimed(partition int)
 	Lost(partition int)
-	// Published is called for each entry that has events, in order, once they are stored.
+	// Folding is called just before a command that is not refused is folded. It may set
+	// in.Partial, and must change nothing else. The user is nil if nothing is held.
+	Folding(partition int, rules *state.Rules, u *state.User, in *state.Input)
+	// Published is called for each entry, in order, once its events are stored.
 	Published(Published)
-	// Partial returns how much of the answer that a session waits for its user has
-	// been shown, for [state.Input.Partial].
-	Partial(userID, sessionID string) string
 }
 
-// Published is the events of one entry.
+// Published is one entry and its events, if it has any.
 type Published struct {
 	Partition int
 	UserID    string
-	Outputs   []state.Output
+	Entry     *state.Entry
+	// Position is the command's sequence in the inbox, or 0 if that is not known.
+	Position uint64
+	Outputs  []state.Output
 	// User may include later entries. It is nil for a stranger and after an erasure.
 	// The observer must not change it or keep it past the call.
 	User  *state.User
@@ -47,7 +50,7 @@ func (r *Runner) Read(ctx context.Context, userID string, read func(*state.User,
 		if err := p.load(ctx, []keyring.Ref{ref}); err != nil {
 			return err
 		}
-		if s := p.cache.slots[ref]; s.Secrets.Aside {
+		if s := p.cache.users[ref]; s.Secrets.Aside {
 			failure = ErrQuarantined
 		} else {
 			failure = users.Safely(func() { read(s.State, p.History.Current().Rules) })
@@ -59,17 +62,16 @@ func (r *Runner) Read(ctx context.Context, userID string, read func(*state.User,
 
 // announce tells the metrics and the observer of an entry's published events.
 func (p *Partition) announce(e effect) {
-	if len(e.events) == 0 {
-		return
+	if len(e.events) > 0 {
+		p.Metrics.Latency.Observe(p.Now().Sub(e.arrived).Seconds())
 	}
-	p.Metrics.Latency.Observe(p.Now().Sub(e.arrived).Seconds())
 	for i := range e.events {
 		if !e.events[i].Abridged {
 			p.count(&e.events[i])
 		}
 	}
-	if p.Observer != nil {
-		p.Observer.Published(Published{p.index, e.userID, e.events, e.slot.State, p.config.Rules})
+	if p.Observer != nil && e.entry != nil {
+		p.Observer.Published(Published{p.index, e.entry.UserID, e.entry, e.position, e.events, e.user.State, p.config.Rules})
 	}
 }
 

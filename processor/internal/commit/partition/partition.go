@@ -1,10 +1,10 @@
 // Package partition folds one share of the users, in order and exactly once.
 //
 // A Partition is synchronous and has one caller. [Claim] takes it over from any
-// earlier owner, [Partition.Process] commits a run of commands, and
+// earlier owner, [Partition.Process] commits a batch of commands, and
 // [Partition.Maintain] does what may lag. A commit writes, in this order:
 //
-//  1. new keys and originals, which the journal's entries need;
+//  1. new keys, originals and held commands, which the journal's entries need;
 //  2. one journal message, the atomic step;
 //  3. the events, which a successor can derive again from the journal.
 //
@@ -37,7 +37,7 @@ type Verifier interface {
 }
 
 // Streams are those that a partition uses.
-type Streams struct{ Journal, Events, Secrets, Sessions, Timers, Meta store.Stream }
+type Streams struct{ Inbox, Journal, Events, Secrets, Sessions, Timers, Meta store.Stream }
 
 // Env is what all partitions of an instance share.
 type Env struct {
@@ -57,9 +57,11 @@ type Env struct {
 	Archive func(ctx context.Context, conversations []byte) error
 	// CacheBytes is how much memory one partition's users may take.
 	CacheBytes int
-	Now        func() time.Time
-	Metrics    *metrics.Metrics
-	Log        zerolog.Logger
+	// DiskProblem returns why nothing should be written now, or nil.
+	DiskProblem func() error
+	Now         func() time.Time
+	Metrics     *metrics.Metrics
+	Log         zerolog.Logger
 }
 
 // Buckets returns the stored users of a partition.
@@ -73,7 +75,7 @@ func (e *Env) Users(index int) users.Repository {
 	return users.Repository{Buckets: e.Buckets(index), Journal: e.Streams.Journal, History: e.History}
 }
 
-// Partition is one owner's tenure of a partition.
+// Partition is a partition in the hands of one owner, from a claim to the first error.
 type Partition struct {
 	*Env
 	index int
@@ -86,28 +88,32 @@ type Partition struct {
 	buckets     users.Buckets
 	subjects    store.Subjects
 
-	// head is the journal's last message, and folded the last one that the cache reflects.
-	head, folded uint64
+	// tip is the journal's last message, and folded the last one that the cache reflects.
+	tip, folded uint64
+	// committed is the tip without its records.
+	committed journal.Commit
 	// taken is the inbox sequence through which commands are committed, in the open
-	// commit or held. read is the last one seen, lower while held ones are read again.
-	taken, read uint64
-	// committed and committedHolds are what the journal's last message says.
-	committed      uint64
-	committedHolds []journal.Hold
-	holds          holds
-	open           commit
+	// commit or held. It, takenTime, written and recovering go into the next commit.
+	taken      uint64
+	takenTime  int64
+	written    journal.Writes
+	recovering bool
+	holds      holds
+	open       commit
 	// published is the first journal position whose event is not in the output.
 	published store.Position
 
 	cursor, secrets, sessions *store.Fence
 	cache                     *cache
-	unsavedSecrets            []*slot
+	unsavedSecrets            []*cached
+	rates                     buckets[keyring.Ref]
+	refusals                  buckets[refusalKey]
 	unarmed                   timers.Pending
-	// arrivals and entryBuffer are scratch space.
+	// arrivals are admitted and not yet folded. entryBuffer is scratch space.
 	arrivals    []arrival
 	entryBuffer []byte
 
-	tidied, wroteJournal, wroteCursor, wroteCheckpoint time.Time
+	didPeriodic, wroteJournal, wroteCursor, wroteCheckpoint time.Time
 }
 
 func newPartition(env *Env, index int) *Partition {
@@ -127,12 +133,9 @@ func newPartition(env *Env, index int) *Partition {
 	}
 }
 
-// Unfinished returns the first inbox sequence that may still be needed: reading
-// starts there after a claim, and everything below it may be purged.
-func (p *Partition) Unfinished() uint64 {
-	first := p.committed + 1
-	for _, h := range p.committedHolds {
-		first = min(first, h.From)
-	}
-	return first
-}
+// Taken returns the inbox sequence through which commands have taken effect or are held.
+func (p *Partition) Taken() uint64 { return p.taken }
+
+// Purgeable returns the sequence below which the inbox may be purged. It waits for the
+// cursor, so that a journal that loses its end either shows it or can fold the commands again.
+func (p *Partition) Purgeable() uint64 { return min(p.committed.Inbox, p.cursor.Mark().Inbox) + 1 }

@@ -20,78 +20,83 @@ const heldTickDelay = 5 * time.Second
 // events are published. Messages that already took effect are skipped.
 func (p *Partition) Process(ctx context.Context, msgs []store.Message) error {
 	p.config = p.History.Current()
-	p.arrivals = slices.Grow(p.arrivals[:0], len(msgs))[:len(msgs)]
-	defer clear(p.arrivals)
-	refs := make([]keyring.Ref, 0, len(msgs))
-	for i, m := range msgs {
-		a := &p.arrivals[i]
-		if p.admit(m, a); a.tick != nil {
-			refs = append(refs, a.tick.Users...)
-		} else {
-			refs = append(refs, a.user)
+	for _, m := range msgs {
+		if m.Seq <= p.taken {
+			continue
+		}
+		if err := p.admit(m); err != nil {
+			return err
 		}
 	}
-	if p.Remote != nil {
-		p.embedRemotely(ctx, p.arrivals)
+	return p.foldArrivals(ctx)
+}
+
+// foldArrivals loads, folds and commits p.arrivals, and empties it.
+func (p *Partition) foldArrivals(ctx context.Context) error {
+	refs := make([]keyring.Ref, 0, len(p.arrivals))
+	for i := range p.arrivals {
+		if a := &p.arrivals[i]; a.step == foldIt {
+			refs = append(refs, a.user)
+		} else {
+			refs = append(refs, a.tick.Users...)
+		}
 	}
 	if err := p.load(ctx, refs); err != nil {
 		return err
 	}
+	if p.Remote != nil {
+		p.embedRemotely(ctx)
+	}
 	for i := range p.arrivals {
-		a := &p.arrivals[i]
-		if err := p.take(ctx, a); err != nil {
+		if err := p.take(ctx, &p.arrivals[i]); err != nil {
 			return err
 		}
-		p.read, p.taken = max(p.read, a.message.Seq), max(p.taken, a.message.Seq)
 		if p.open.erasure != nil || p.open.forgetting != nil { // these must end their commit
 			if err := p.commit(ctx); err != nil {
 				return err
 			}
 		}
 	}
-	p.endHolds()
+	clear(p.arrivals)
+	p.arrivals = p.arrivals[:0]
 	if err := p.commit(ctx); err != nil {
 		return err
 	}
 	for _, ref := range refs {
-		p.dropClosedOriginals(p.cache.slots[ref])
+		p.dropClosedOriginals(p.cache.users[ref])
 	}
-	return nil
+	return p.endHolds(ctx)
 }
 
-// take skips, holds or folds one message.
-func (p *Partition) take(ctx context.Context, a *arrival) error {
-	seq := a.message.Seq
-	h := p.holds.byUser[a.user]
-	switch {
-	case seq <= p.taken && (h == nil || seq < h.from):
-		return nil
-	case a.tick != nil:
-		return p.wake(ctx, a)
-	case a.undecided || h != nil && len(h.waiting) > 0:
-		return p.holds.add(a.user, a.message)
+// take adds one arrival to the open commit.
+func (p *Partition) take(ctx context.Context, a *arrival) (err error) {
+	switch a.step {
+	case foldIt:
+		s := p.cache.users[a.user]
+		if p.Observer != nil && a.input.Rejection == nil {
+			p.Observer.Folding(p.index, p.config.Rules, s.State, &a.input)
+		}
+		err = p.fold(ctx, s, a.userID, a.input)
+	case wakeUsers:
+		err = p.wake(ctx, a)
+	case holdIt:
+		h := p.holds.byUser[a.user]
+		h.waiting = append(h.waiting, a.message)
 	}
-	p.Metrics.Commands.Inc()
-	s := p.cache.slots[a.user]
-	if a.input.Rejection == nil {
-		a.input.Rejection = p.limit(s, a)
-	}
-	if c := &a.input.Command; c.Type == events.CommandCancel && a.input.Rejection == nil && p.Observer != nil {
-		a.input.Partial = p.Observer.Partial(a.userID, c.SessionID)
-	}
-	err := p.fold(ctx, s, a.userID, a.input)
-	if h != nil {
-		h.from = seq + 1
+	if a.wasHeld {
+		p.holds.byUser[a.user].pop()
+	} else {
+		p.taken, p.takenTime = a.message.Seq, max(p.takenTime, a.message.Time.UnixNano())
 	}
 	return err
 }
 
 // wake lets the users of a tick settle what has fallen due.
 func (p *Partition) wake(ctx context.Context, a *arrival) error {
-	now := a.input.Time
+	now := a.message.Time.UTC()
 	p.Metrics.TimersFired.Add(float64(len(a.tick.Users)))
 	for _, ref := range a.tick.Users {
-		s := p.cache.slots[ref]
+		s := p.cache.users[ref]
 		s.Armed = slices.DeleteFunc(s.Armed, func(due int64) bool { return due == a.tick.Due })
 		var err error
 		switch {
@@ -112,7 +117,7 @@ func (p *Partition) wake(ctx context.Context, a *arrival) error {
 }
 
 // fold applies one input to a user and adds the result to the open commit.
-func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.Input) error {
+func (p *Partition) fold(ctx context.Context, s *cached, userID string, in state.Input) error {
 	erases := in.Rejection == nil && in.Command.Type == events.CommandErase
 	forgets := in.Rejection == nil && in.Command.Type == events.CommandForget
 	if forgets && s.State != nil { // what has fallen due may quote the text
@@ -141,7 +146,7 @@ func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.I
 			err = users.Safely(func() { out = rules.Apply(user, in) })
 		}
 		if err != nil {
-			p.setAside(s, err)
+			p.quarantine(s, err)
 		}
 	}
 	if s.Secrets.Aside {
@@ -151,10 +156,18 @@ func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.I
 		if in.Rejection == nil && !erases {
 			in.Rejection = events.Reject(events.CodeUnavailable, "this user's data needs an operator; send it again later")
 		}
-		out = rules.Apply(state.NewUser(userID, s.Secrets.Seq), in)
+		seq := s.Secrets.Seq
+		if erases { // the state that knew it cannot be read
+			published, err := LastPublished(ctx, p.Env, p.index, userID)
+			if err != nil {
+				return err
+			}
+			seq = max(seq, published)
+		}
+		out = rules.Apply(state.NewUser(userID, seq), in)
 	}
 	if out.Entry != nil {
-		if err := p.record(ctx, s, &out, in.Time); err != nil {
+		if err := p.record(ctx, s, &out, &in); err != nil {
 			return err
 		}
 	}
@@ -166,7 +179,7 @@ func (p *Partition) fold(ctx context.Context, s *slot, userID string, in state.I
 }
 
 // schedule makes sure that a timer fires no later than the user's next deadline.
-func (p *Partition) schedule(s *slot, now time.Time) {
+func (p *Partition) schedule(s *cached, now time.Time) {
 	if s.State == nil {
 		return
 	}
@@ -180,7 +193,7 @@ func (p *Partition) schedule(s *slot, now time.Time) {
 }
 
 // arm sets a timer unless an earlier one will fire first, and arm again then.
-func (p *Partition) arm(s *slot, deadline, now time.Time) {
+func (p *Partition) arm(s *cached, deadline, now time.Time) {
 	s.Armed = slices.DeleteFunc(s.Armed, func(due int64) bool { return due <= now.UnixMilli() })
 	if due := timers.Round(deadline, now); len(s.Armed) == 0 || due < s.Armed[0] {
 		s.Armed = slices.Insert(s.Armed, 0, due)
@@ -191,7 +204,7 @@ func (p *Partition) arm(s *slot, deadline, now time.Time) {
 
 // dropClosedOriginals forgets the real values of closed sessions. Every event that
 // could need them must be published.
-func (p *Partition) dropClosedOriginals(s *slot) {
+func (p *Partition) dropClosedOriginals(s *cached) {
 	if s.State != nil && s.State.DropEndedOriginals() {
 		p.secretsChanged(s)
 	}

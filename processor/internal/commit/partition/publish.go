@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -11,26 +13,44 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
-// nextHeader is on each event. It holds the partition and the journal position that
-// comes after the event, since the cursor moves only about once a second.
+// nextHeader is on each event, since the cursor moves only about once a second. It holds the
+// partition, the journal position that comes after the event, and its commit's inbox position.
 const nextHeader = "Turnfold-Next"
+
+// eventPlace is what an event's nextHeader says, and when the event was stored.
+type eventPlace struct {
+	next   store.Position
+	inbox  uint64
+	stored time.Time
+}
+
+// placeOf returns an event's place, if the event is this partition's.
+func (p *Partition) placeOf(event store.Message) (place eventPlace, own bool) {
+	numbers, own := strings.CutPrefix(event.Header.Get(nextHeader), p.label+" ")
+	if !own {
+		return place, false
+	}
+	place.stored = event.Time
+	read, _ := fmt.Sscan(numbers, &place.next.Commit, &place.next.Entry, &place.next.Event, &place.inbox)
+	return place, read >= 3 // format 1 has no inbox position
+}
 
 // unpublished returns those events of a commit that the output is not known to have,
 // and the position after the last.
 func (p *Partition) unpublished(commit uint64, effects []effect) (msgs []store.Message, next store.Position) {
 	msgs, next = make([]store.Message, 0, len(effects)), p.published
-	prefix := p.label + " " + strconv.FormatUint(commit, 10) + " "
+	prefix, suffix := p.label+" "+strconv.FormatUint(commit, 10)+" ", " "+strconv.FormatUint(p.committed.Inbox, 10)
 	for entry, e := range effects {
 		for event, output := range e.events {
 			if (store.Position{Commit: commit, Entry: entry, Event: event}).Before(p.published) {
 				continue
 			}
 			next = store.Position{Commit: commit, Entry: entry, Event: event + 1}
-			header := nats.Header{nextHeader: {prefix + strconv.Itoa(next.Entry) + " " + strconv.Itoa(next.Event)}}
-			if e.trace != "" {
-				header.Set(events.TraceHeader, e.trace)
+			header := nats.Header{nextHeader: {prefix + strconv.Itoa(next.Entry) + " " + strconv.Itoa(next.Event) + suffix}}
+			if e.entry.Trace != "" {
+				header.Set(events.TraceHeader, e.entry.Trace)
 			}
-			msgs = append(msgs, store.Message{Subject: p.Settings.Namespace.Out(output.Type, output.Route, e.userID), Header: header, Data: output.JSON})
+			msgs = append(msgs, store.Message{Subject: p.Settings.Namespace.Out(output.Type, output.Route, e.entry.UserID), Header: header, Data: output.JSON})
 		}
 	}
 	return msgs, next
@@ -62,10 +82,8 @@ func (p *Partition) findPublished(ctx context.Context, commit uint64, effects []
 	}
 	found, err := p.Streams.Events.Fetch(ctx, p.cursor.Fresh(), subjects...)
 	for _, m := range found {
-		var next store.Position
-		_, err := fmt.Sscanf(m.Header.Get(nextHeader), p.label+" %d %d %d", &next.Commit, &next.Entry, &next.Event)
-		if err == nil && p.published.Before(next) {
-			p.published = next
+		if place, own := p.placeOf(m); own && p.published.Before(place.next) {
+			p.published = place.next
 		}
 	}
 	return err
@@ -73,5 +91,25 @@ func (p *Partition) findPublished(ctx context.Context, commit uint64, effects []
 
 func (p *Partition) saveCursor(ctx context.Context) error {
 	p.wroteCursor = p.Now()
-	return p.cursor.Advance(ctx, p.published)
+	return p.cursor.Advance(ctx, p.progress())
+}
+
+func (p *Partition) progress() store.Progress {
+	return store.Progress{Next: p.published, Tip: p.tip, Inbox: p.committed.Inbox}
+}
+
+// LastPublished returns the highest seq among a user's events that are still kept, so
+// that numbers are not used again when the state that knew them is lost.
+func LastPublished(ctx context.Context, env *Env, index int, userID string) (seq uint64, err error) {
+	fresh, err := store.UpToNow(ctx, env.Streams.Events, env.Buckets(index).Subjects.Cursor)
+	if err != nil {
+		return 0, err
+	}
+	newest, err := env.Streams.Events.Fetch(ctx, fresh, env.Settings.Namespace.OutFilter("", "", userID))
+	for _, m := range newest {
+		if e, err := events.DecodeEvent(m.Data); err == nil {
+			seq = max(seq, e.Seq)
+		}
+	}
+	return seq, err
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
-// A run of commands is cut here. More would save little, and delay the first of them.
+// A batch of commands is cut here. More would save little, and delay the first of them.
 const (
-	runMessages = 900
-	runBytes    = 2 << 20
+	batchMessages = 900
+	batchBytes    = 2 << 20
 )
 
 // queue gathers the commands that arrive during a commit into the next one.
@@ -27,7 +27,7 @@ func newQueue() *queue {
 	return &queue{filled: make(chan struct{}, 1), emptied: make(chan struct{}, 1)}
 }
 
-// push adds a message, and waits while the run is full.
+// push adds a message, and waits while the batch is full.
 func (q *queue) push(ctx context.Context, m store.Message, behind uint64) error {
 	q.mu.Lock()
 	q.msgs, q.bytes, q.behind = append(q.msgs, m), q.bytes+len(m.Data), behind
@@ -47,7 +47,7 @@ func (q *queue) push(ctx context.Context, m store.Message, behind uint64) error 
 	return nil
 }
 
-func (q *queue) full() bool { return len(q.msgs) >= runMessages || q.bytes >= runBytes }
+func (q *queue) full() bool { return len(q.msgs) >= batchMessages || q.bytes >= batchBytes }
 
 func (q *queue) take() []store.Message {
 	q.mu.Lock()
@@ -62,7 +62,7 @@ func (q *queue) take() []store.Message {
 func (q *queue) backlogged() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.behind > 2*runMessages
+	return q.behind > 2*batchMessages
 }
 
 func signal(c chan struct{}) {

@@ -12,14 +12,14 @@ import (
 // Restore stores users anew. For each, choose gets what the partition holds and
 // returns nil to leave that alone, or the user whose state replaces it, which must
 // reflect every commit so far. The user's timers are armed again, and one who was
-// set aside goes on.
+// quarantined goes on.
 func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func(held *users.User) *users.User) error {
 	if err := p.load(ctx, refs); err != nil {
 		return err
 	}
-	var restored, resumed []*slot
+	var restored, resumed []*cached
 	for _, ref := range refs {
-		s := p.cache.slots[ref]
+		s := p.cache.users[ref]
 		chosen := choose(s.User)
 		if chosen == nil {
 			continue
@@ -40,7 +40,7 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 	}
 	// Only now, so that a crash leaves the user stopped and not on the old snapshot.
 	for _, s := range resumed {
-		if s.State == nil && slices.Contains(restored, s) { // set aside again while it was being saved
+		if s.State == nil && slices.Contains(restored, s) { // quarantined again while it was being saved
 			continue
 		}
 		// Which pieces a damaged snapshot had is unknown.
@@ -49,7 +49,7 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		}
 		s.Secrets.Aside, s.Damage = false, nil
 		p.secretsChanged(s)
-		p.log.Info().Stringer("userRef", s.Ref).Msg("user rebuilt and no longer set aside")
+		p.log.Info().Stringer("userRef", s.Ref).Msg("user rebuilt and no longer quarantined")
 	}
 	for _, s := range restored {
 		p.dropClosedOriginals(s)
@@ -58,17 +58,18 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 }
 
 // saveNow takes these users' snapshots out of turn.
-func (p *Partition) saveNow(ctx context.Context, slots []*slot) error {
-	if len(slots) == 0 {
+func (p *Partition) saveNow(ctx context.Context, restored []*cached) error {
+	if len(restored) == 0 {
 		return nil
 	}
-	if err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects); err != nil {
+	if err := p.armTimers(ctx); err != nil {
 		return err
 	}
 	var msgs []store.Message
-	for _, s := range slots {
+	for _, s := range restored {
 		var err error
-		if msgs, err = p.addSnapshot(ctx, msgs, s); err != nil {
+		msgs, err = p.addSnapshot(ctx, msgs, s)
+		if err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,11 @@ func (r *Runner) Rewrap(ctx context.Context, progress func(rewrapped int) error)
 		if err := p.secrets.Put(ctx, store.Deletion(p.subjects.Secrets+"end")); err != nil {
 			return err
 		}
-		if err := w.scan(ctx, p.secrets.LastWrite(), func() error { return w.rewrap(ctx, p) }); err != nil {
+		end := p.secrets.LastWrite()
+		if err := p.secrets.Advance(ctx, store.Progress{}); err != nil { // the last write must be one that stays
+			return err
+		}
+		if err := w.scan(ctx, end, func() error { return w.rewrap(ctx, p) }); err != nil {
 			return err
 		}
 		return w.rewrap(ctx, p)
@@ -58,7 +62,8 @@ type rewrapping struct {
 
 func (w *rewrapping) scan(ctx context.Context, to uint64, round func() error) error {
 	return w.buckets.ScanSecrets(ctx, w.seen+1, to, func(ref keyring.Ref, secrets users.Secrets, seq uint64) error {
-		if w.seen = seq; w.isOld(secrets) {
+		w.seen = seq
+		if w.isOld(secrets) {
 			w.due = append(w.due, ref)
 		}
 		if len(w.due) < rewrapUsers {
@@ -79,15 +84,16 @@ func (w *rewrapping) rewrap(ctx context.Context, p *Partition) error {
 		return err
 	}
 	for _, u := range stored {
-		s := p.cache.slots[u.Ref]
+		s := p.cache.users[u.Ref]
 		if s == nil {
-			s = &slot{User: u}
+			s = &cached{User: u}
 		}
 		// A key that does not open is lost under any master key.
 		if s.Key == nil || !w.isOld(s.Secrets) {
 			continue
 		}
-		if s.Secrets.Key, err = p.Ring.Rewrap(s.Ref, s.Secrets.Key); err != nil {
+		s.Secrets.Key, err = p.Ring.Rewrap(s.Ref, s.Secrets.Key)
+		if err != nil {
 			return fmt.Errorf("rewrap the key of %s: %w", s.Ref, err)
 		}
 		p.secretsChanged(s)

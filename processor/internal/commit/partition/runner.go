@@ -17,6 +17,7 @@ const (
 	// A purge reads every block that holds one of the partition's commands, so
 	// under a backlog it is done seldom.
 	purgeEvery, backlogPurgeEvery = time.Second, 30 * time.Second
+	callsAtOnce                   = 10 * time.Millisecond
 	// releaseTimeout bounds a clean stop. What is left, the next owner refolds.
 	releaseTimeout = 15 * time.Second
 )
@@ -24,7 +25,10 @@ const (
 // ErrNotRunning means that the partition stopped before it could do what was asked.
 var ErrNotRunning = errors.New("the partition is changing owners; try again")
 
-// Runner is one tenure of a partition on NATS.
+// errReconnected ends an ownership so that the streams are compared again.
+var errReconnected = errors.New("the connection to the broker was made anew")
+
+// Runner drives a partition from NATS, from one claim to the first error.
 type Runner struct {
 	env           *Env
 	index         int
@@ -32,18 +36,20 @@ type Runner struct {
 	queue         *queue
 	calls         chan func(context.Context, *Partition) error
 	done          chan struct{}
+	// reconnects is the connection's count before the claim.
+	reconnects uint64
 
 	mu sync.Mutex
-	// unfinished and taken are the Partition's, as of its last round.
-	unfinished, taken uint64
+	// purgeable and taken are the Partition's, as of its last round.
+	purgeable, taken uint64
 	// advanced is closed and replaced after each round.
 	advanced chan struct{}
 }
 
-// NewRunner prepares a tenure.
+// NewRunner returns a Runner that can be run once.
 func NewRunner(env *Env, index int, inbox, timers *store.JetStream) *Runner {
 	return &Runner{
-		env: env, index: index, inbox: inbox, timers: timers, queue: newQueue(),
+		env: env, index: index, inbox: inbox, timers: timers, queue: newQueue(), reconnects: inbox.Reconnects(),
 		calls: make(chan func(context.Context, *Partition) error), done: make(chan struct{}), advanced: make(chan struct{}),
 	}
 }
@@ -59,10 +65,7 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 		observer.Claimed(r.index)
 		defer observer.Lost(r.index)
 	}
-	p, err := Claim(ctx, r.env, r.index, func(ctx context.Context) (uint64, error) {
-		state, err := r.inbox.State(ctx)
-		return state.LastSeq, err
-	})
+	p, err := Claim(ctx, r.env, r.index)
 	if err != nil {
 		return err
 	}
@@ -77,7 +80,7 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(releaseTimeout, cancel) })()
 
-	filter, first, lag := p.subjects.Inbox+">", p.Unfinished(), p.Metrics.Lag.WithLabelValues(p.label)
+	filter, first, lag := p.subjects.Inbox+">", p.Taken()+1, p.Metrics.Lag.WithLabelValues(p.label)
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return r.inbox.Follow(running, filter, first, func(m store.Message, behind uint64) error {
@@ -85,7 +88,7 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 			return r.queue.push(running, m, behind)
 		})
 	})
-	group.Go(func() error { return timers.Pump(running, r.timers, r.inbox, p.subjects, r.awaitTaken) })
+	group.Go(func() error { return timers.Pump(running, r.timers, r.inbox, p.subjects, r.AwaitTaken) })
 	group.Go(func() error { return r.purge(running, filter) })
 	var failure error
 	group.Go(func() error {
@@ -95,12 +98,15 @@ func (r *Runner) Run(ctx context.Context, claimed func()) error {
 	if err := group.Wait(); failure != nil || ctx.Err() == nil {
 		return cmp.Or(failure, err)
 	}
-	return errors.Join(p.Release(writes), r.inbox.Purge(writes, filter, p.Unfinished()))
+	if err := p.Release(writes); err != nil {
+		return err
+	}
+	return r.inbox.Purge(writes, filter, p.Purgeable())
 }
 
 // loop returns nil when running ends, with the partition between commits.
 func (r *Runner) loop(running, writes context.Context, p *Partition) error {
-	ticker := time.NewTicker(tidyEvery)
+	ticker := time.NewTicker(periodicEvery)
 	defer ticker.Stop()
 	for running.Err() == nil {
 		var err error
@@ -111,7 +117,14 @@ func (r *Runner) loop(running, writes context.Context, p *Partition) error {
 		case call := <-r.calls:
 			err = call(writes, p)
 		}
-		if msgs := r.queue.take(); err == nil && len(msgs) > 0 {
+		if err == nil {
+			err = r.answerWaiting(writes, p)
+		}
+		msgs := r.queue.take()
+		if err == nil && r.inbox.Reconnects() != r.reconnects {
+			err = errReconnected
+		}
+		if err == nil && len(msgs) > 0 {
 			err = p.Process(writes, msgs)
 		}
 		if err != nil {
@@ -125,7 +138,22 @@ func (r *Runner) loop(running, writes context.Context, p *Partition) error {
 	return nil
 }
 
-// Do runs call between two commits. An error from it ends the tenure.
+// answerWaiting runs the calls that wait, for a short while, so that they do not each wait for a commit.
+func (r *Runner) answerWaiting(ctx context.Context, p *Partition) error {
+	for began := time.Now(); time.Since(began) < callsAtOnce; {
+		select {
+		case call := <-r.calls:
+			if err := call(ctx, p); err != nil {
+				return err
+			}
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// Do runs call between two commits. An error from it ends the ownership.
 func (r *Runner) Do(ctx context.Context, call func(context.Context, *Partition) error) error {
 	result := make(chan error, 1)
 	select {
@@ -145,18 +173,19 @@ func (r *Runner) Do(ctx context.Context, call func(context.Context, *Partition) 
 func (r *Runner) report(p *Partition) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.unfinished, r.taken = p.Unfinished(), p.taken
+	r.purgeable, r.taken = p.Purgeable(), p.taken
 	close(r.advanced)
 	r.advanced = make(chan struct{})
 }
 
-func (r *Runner) progress() (unfinished, taken uint64, advanced <-chan struct{}) {
+func (r *Runner) progress() (purgeable, taken uint64, advanced <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.unfinished, r.taken, r.advanced
+	return r.purgeable, r.taken, r.advanced
 }
 
-func (r *Runner) awaitTaken(ctx context.Context, seq uint64) error {
+// AwaitTaken returns once the command at an inbox sequence has been published, ignored or held.
+func (r *Runner) AwaitTaken(ctx context.Context, seq uint64) error {
 	for {
 		_, taken, advanced := r.progress()
 		if taken >= seq {
@@ -164,6 +193,8 @@ func (r *Runner) awaitTaken(ctx context.Context, seq uint64) error {
 		}
 		select {
 		case <-advanced:
+		case <-r.done:
+			return ErrNotRunning
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -181,14 +212,14 @@ func (r *Runner) purge(ctx context.Context, filter string) error {
 			return nil
 		case <-time.After(time.Until(time.Now().Add(-phase).Truncate(purgeEvery).Add(purgeEvery + phase))):
 		}
-		unfinished, _, _ := r.progress()
-		if unfinished == purged || r.queue.backlogged() && time.Since(last) < backlogPurgeEvery {
+		purgeable, _, _ := r.progress()
+		if purgeable == purged || r.inbox.Reconnects() != r.reconnects || r.queue.backlogged() && time.Since(last) < backlogPurgeEvery {
 			continue
 		}
-		if err := r.inbox.Purge(ctx, filter, unfinished); err != nil {
+		if err := r.inbox.Purge(ctx, filter, purgeable); err != nil {
 			r.env.Log.Debug().Err(err).Msg("will purge the inbox again")
 			continue
 		}
-		purged, last = unfinished, time.Now()
+		purged, last = purgeable, time.Now()
 	}
 }

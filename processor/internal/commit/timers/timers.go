@@ -7,7 +7,6 @@ package timers
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -41,11 +40,9 @@ type Tick struct {
 // ReadTick decodes a tick.
 func ReadTick(data []byte) (Tick, error) {
 	var tick Tick
-	if err := cbor.Unmarshal(data, &tick); err != nil {
+	err := cbor.Unmarshal(data, &tick)
+	if err := store.CheckVersion("a timer", tick.Version, version, err); err != nil {
 		return Tick{}, err
-	}
-	if tick.Version != version {
-		return Tick{}, fmt.Errorf("timer format %d is from a later release", tick.Version)
 	}
 	return tick, nil
 }
@@ -76,14 +73,14 @@ func (p Pending) DueBefore(t time.Time) bool {
 	return false
 }
 
-// Arm hands the timers to the broker and empties p.
-func (p Pending) Arm(ctx context.Context, stream store.Stream, subjects store.Subjects) error {
+// Arm hands the timers to the broker and empties p. It returns the last one's sequence, or 0.
+func (p Pending) Arm(ctx context.Context, stream store.Stream, subjects store.Subjects) (last uint64, err error) {
 	var msgs []store.Message
 	for _, due := range slices.Sorted(maps.Keys(p)) {
 		for users := range slices.Chunk(p[due], tickUsers) {
 			data, err := cbor.Marshal(Tick{version, due, users})
 			if err != nil {
-				return err
+				return 0, err
 			}
 			// A subject is never used twice: the broker can lose a schedule that
 			// replaces one at the moment it fires.
@@ -94,12 +91,13 @@ func (p Pending) Arm(ctx context.Context, stream store.Stream, subjects store.Su
 		}
 	}
 	for batch := range slices.Chunk(msgs, store.MaxBatch) {
-		if _, err := stream.Append(ctx, store.Guard{}, batch...); err != nil {
-			return err
+		last, err = stream.Append(ctx, store.Guard{}, batch...)
+		if err != nil {
+			return 0, err
 		}
 	}
 	clear(p)
-	return nil
+	return last, nil
 }
 
 // Pump moves a partition's fired timers into the inbox until ctx ends or the broker
@@ -118,7 +116,8 @@ func Pump(ctx context.Context, fired *store.JetStream, inbox store.Stream, subje
 			case <-time.After(retryPause):
 			}
 		}
-		if unpurged++; behind == 0 || unpurged == purgeEvery {
+		unpurged++
+		if behind == 0 || unpurged == purgeEvery {
 			unpurged = 0
 			if err := fired.Purge(ctx, subjects.FiredTimers, m.Seq+1); err != nil {
 				return err

@@ -3,11 +3,13 @@
 package embedder
 
 import (
+	"context"
 	"fmt"
 	"os"
 
 	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/policies/settings"
+	"github.com/turnfold/turnfold/state"
 )
 
 // Open returns the configured embedder, without using the network. All but the
@@ -31,4 +33,27 @@ func Open(config settings.Embedding) (embedding.Embedder, error) {
 		return newEndpoint(config)
 	}
 	return nil, fmt.Errorf("embedding.provider %q is unknown: use builtin, model2vec or openai", config.Provider)
+}
+
+// Fill gives each accepted input that needs one its vector from a remote model, in one
+// call. After an error, some have none, and can be folded without.
+func Fill(ctx context.Context, model embedding.Embedder, rules *state.Rules, inputs []*state.Input) error {
+	var texts []string
+	var wanting []*state.Input
+	for _, in := range inputs {
+		if in.Rejection != nil {
+			continue
+		}
+		if text := rules.TextToEmbed(&in.Command); text != "" {
+			texts, wanting = append(texts, text), append(wanting, in)
+		}
+	}
+	if len(texts) == 0 {
+		return nil
+	}
+	vectors, err := model.Embed(ctx, texts)
+	for i, vector := range vectors {
+		wanting[i].Vector = vector
+	}
+	return err
 }

@@ -28,17 +28,17 @@ const (
 	// batchSize suits self-hosted servers too, which take far fewer texts than OpenAI.
 	batchSize       = 32
 	parallelBatches = 8
-	// maxTextBytes is about 512 tokens of prose. A batch that is refused is sent
-	// again cut to shortTextBytes, which no text can turn into that many.
-	maxTextBytes   = 2000
-	shortTextBytes = 480
+	// maxTextBytes is about 512 tokens of prose. A text that is refused is cut to a
+	// quarter, which no text can turn into that many, and again down to shortestTextBytes.
+	maxTextBytes      = 2000
+	shortestTextBytes = 25
 
 	maxDimensions    = 8192
 	maxResponseBytes = batchSize * maxDimensions * 40
 )
 
-// errRefused means that the endpoint works but did not take these texts. One
-// user's text must not pause it for everyone.
+// errRefused means that the endpoint did not take these texts, and may take others.
+// One user's text must not pause it for everyone.
 var errRefused = errors.New("check embedding.model and the model's input limit")
 
 // endpoint embeds through an OpenAI-compatible API.
@@ -124,10 +124,7 @@ func (e *endpoint) embedBatches(ctx context.Context, texts []string, wanted []in
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			err := e.request(ctx, texts, batch, maxTextBytes, vectors)
-			if errors.Is(err, errRefused) && slices.ContainsFunc(batch, func(i int) bool { return len(texts[i]) > shortTextBytes }) {
-				err = e.request(ctx, texts, batch, shortTextBytes, vectors)
-			}
+			err := e.embedBatch(ctx, texts, batch, vectors)
 			mu.Lock()
 			defer mu.Unlock()
 			if errors.Is(err, errRefused) {
@@ -140,6 +137,43 @@ func (e *endpoint) embedBatches(ctx context.Context, texts []string, wanted []in
 	}
 	running.Wait()
 	return failure, refusal
+}
+
+// embedBatch embeds all of a batch that the endpoint takes. Servers refuse a text that is
+// too long in many ways, llama.cpp with a 500, so a word that any model takes tells
+// whether the fault is the endpoint's.
+func (e *endpoint) embedBatch(ctx context.Context, texts []string, batch []int, vectors []embedding.Vector) error {
+	refusal := e.request(ctx, texts, batch, maxTextBytes, vectors)
+	if !errors.Is(refusal, errRefused) {
+		return refusal
+	}
+	if err := e.request(ctx, []string{"hello"}, []int{0}, maxTextBytes, make([]embedding.Vector, 1)); err != nil {
+		return errors.New(err.Error()) // no refusal any more
+	}
+	batch = slices.SortedFunc(slices.Values(batch), func(a, b int) int { return len(texts[a]) - len(texts[b]) })
+	if err := e.embedApart(ctx, texts, batch, vectors); err != nil {
+		return refusal // also for a timeout, which the retries caused
+	}
+	return nil
+}
+
+// embedApart halves a refused batch, shortest texts first, and cuts only those that are refused alone.
+func (e *endpoint) embedApart(ctx context.Context, texts []string, batch []int, vectors []embedding.Vector) (err error) {
+	if len(batch) == 1 {
+		err = errRefused
+		for limit := min(len(texts[batch[0]]), maxTextBytes) / 4; errors.Is(err, errRefused) && limit >= shortestTextBytes; limit /= 4 {
+			err = e.request(ctx, texts, batch, limit, vectors)
+		}
+		return err
+	}
+	for half := range slices.Chunk(batch, (len(batch)+1)/2) {
+		halfErr := e.request(ctx, texts, half, maxTextBytes, vectors)
+		if errors.Is(halfErr, errRefused) {
+			halfErr = e.embedApart(ctx, texts, half, vectors)
+		}
+		err = cmp.Or(err, halfErr)
+	}
+	return err
 }
 
 // request embeds the first limit bytes of the texts at the batch's positions.
@@ -183,7 +217,8 @@ func (e *endpoint) request(ctx context.Context, texts []string, batch []int, lim
 func statusError(code int) error {
 	status := strings.TrimSpace(fmt.Sprint("HTTP ", code, " ", http.StatusText(code)))
 	switch {
-	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge || code == http.StatusUnprocessableEntity:
+	case code == http.StatusBadRequest || code == http.StatusRequestEntityTooLarge || code == http.StatusUnprocessableEntity,
+		code == http.StatusInternalServerError:
 		return fmt.Errorf("%s: %w", status, errRefused)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return fmt.Errorf("%s: check the key in the variable that embedding.apiKeyEnv names", status)

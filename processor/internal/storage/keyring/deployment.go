@@ -2,6 +2,7 @@ package keyring
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -26,12 +27,16 @@ func deploymentSubject(names store.Names) string { return names.Meta("deployment
 // ReadDeployment returns the stored record, or the zero Deployment.
 func ReadDeployment(ctx context.Context, meta store.Stream, names store.Names) (Deployment, error) {
 	m, err := store.Last(ctx, meta, deploymentSubject(names))
-	if err != nil || m.Seq == 0 {
+	if err != nil || m.Seq == 0 && !m.Damaged() {
 		return Deployment{}, err
 	}
 	d := Deployment{Revision: m.Seq}
-	if err := json.Unmarshal(m.Data, &d); err != nil || d.Version != deploymentVersion {
-		return d, fmt.Errorf("%w: %s is damaged, or from a later release of Turnfold", store.ErrUnsuitable, m.Subject)
+	err = json.Unmarshal(m.Data, &d)
+	if err = store.CheckVersion(m.Subject, d.Version, deploymentVersion, err); errors.Is(err, store.ErrDamaged) {
+		err = fmt.Errorf("%w: restore a backup", err)
+	}
+	if err != nil {
+		return d, fmt.Errorf("%w: %w", store.ErrUnsuitable, err)
 	}
 	return d, nil
 }

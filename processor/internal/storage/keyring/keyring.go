@@ -6,6 +6,7 @@
 package keyring
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
@@ -52,6 +53,9 @@ func (k *Key) Open(owner Ref, sealed []byte) ([]byte, error) {
 type Ref [16]byte
 
 func (r Ref) String() string { return hex.EncodeToString(r[:]) }
+
+// Compare orders refs.
+func (r Ref) Compare(other Ref) int { return bytes.Compare(r[:], other[:]) }
 
 // ParseRef reverses Ref.String.
 func ParseRef(text string) (ref Ref, err error) {

@@ -24,26 +24,36 @@ func (p Position) Before(other Position) bool {
 	return p.Entry < other.Entry || p.Entry == other.Entry && p.Event < other.Event
 }
 
-// Mark is the message on a fence's subject.
+// Mark is the message on a fence's subject. It says how far a stream has followed the journal.
 type Mark struct {
 	Version int `json:"version"`
 	// Epoch is the journal sequence at which the writer claimed the partition.
 	Epoch uint64 `json:"epoch"`
-	// Next is the first position whose effects this stream may still lack.
-	Next Position `json:"next"`
+	Progress
 	// Since is the sequence after which a Put may have gone beyond Next.
 	// It is stored only by a claim; otherwise it is the mark's own sequence.
 	Since uint64 `json:"since,omitzero"`
 }
 
+// Progress is the part of a Mark that its owner moves.
+type Progress struct {
+	// Next is the first position whose effects this stream may still lack.
+	Next Position `json:"next"`
+	// Tip and Inbox are the journal's last commit and its inbox position when the
+	// mark was written. They are the proof if the journal loses its end.
+	Tip   uint64 `json:"tip,omitzero"`
+	Inbox uint64 `json:"inbox,omitzero"`
+}
+
 // ReadMark decodes a fence's message. The zero Message gives the zero Mark.
 func ReadMark(m Message) (Mark, error) {
 	var mark Mark
-	if m.Seq == 0 {
+	if m.Seq == 0 && !m.Damaged() {
 		return mark, nil
 	}
-	if err := json.Unmarshal(m.Data, &mark); err != nil || mark.Version != markVersion {
-		return mark, fmt.Errorf("%s was not written by this release of Turnfold or an earlier one", m.Subject)
+	err := json.Unmarshal(m.Data, &mark)
+	if err := CheckVersion(m.Subject, mark.Version, markVersion, err); err != nil {
+		return Mark{}, err
 	}
 	if mark.Since == 0 {
 		mark.Since = m.Seq
@@ -61,8 +71,9 @@ type Fence struct {
 	lastWrite uint64
 }
 
-// Claim takes the fence on subject from any earlier epoch.
-func Claim(ctx context.Context, stream Stream, subject string, epoch uint64) (*Fence, error) {
+// Claim takes the fence on subject from any earlier epoch. With restart, the mark goes
+// back to the journal's start.
+func Claim(ctx context.Context, stream Stream, subject string, epoch uint64, restart bool) (*Fence, error) {
 	last, err := Last(ctx, stream, subject)
 	if err != nil {
 		return nil, err
@@ -75,6 +86,9 @@ func Claim(ctx context.Context, stream Stream, subject string, epoch uint64) (*F
 		return nil, fmt.Errorf("%s is at epoch %d, ahead of the journal's %d: %w", subject, mark.Epoch, epoch, ErrConflict)
 	}
 	mark.Version, mark.Epoch = markVersion, epoch
+	if restart {
+		mark.Next = Position{}
+	}
 	fence := &Fence{stream: stream, guard: Guard{subject, last.Seq}}
 	return fence, fence.write(ctx, mark, nil)
 }
@@ -88,9 +102,16 @@ func (f *Fence) LastWrite() uint64 { return f.lastWrite }
 // Fresh is the guard for a read that must see all of the owner's writes.
 func (f *Fence) Fresh() Guard { return Guard{f.guard.Subject, f.lastWrite} }
 
-// Advance stores fewer than MaxBatch messages and moves the mark to next, atomically.
-func (f *Fence) Advance(ctx context.Context, next Position, msgs ...Message) error {
-	return f.write(ctx, Mark{Version: markVersion, Epoch: f.mark.Epoch, Next: next}, msgs)
+// Advance stores any number of messages in order, and then moves the mark. After an
+// error, the first ones may be stored.
+func (f *Fence) Advance(ctx context.Context, to Progress, msgs ...Message) error {
+	for n := BatchLen(msgs); n < len(msgs); n = BatchLen(msgs) {
+		if err := f.Put(ctx, msgs[:n]...); err != nil {
+			return err
+		}
+		msgs = msgs[n:]
+	}
+	return f.write(ctx, Mark{Version: markVersion, Epoch: f.mark.Epoch, Progress: to}, msgs)
 }
 
 // Put stores any number of messages in order, and leaves the mark where it is.

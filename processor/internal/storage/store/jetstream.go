@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +36,9 @@ type JetStream struct {
 	name        string
 	// single says that there is one replica, and bucket that it is a key-value bucket.
 	single, bucket bool
+
+	// full says that the last write met the stream's cap.
+	full atomic.Bool
 
 	// sending is held by the one caller who sends the waiting writes of all.
 	sending chan struct{}
@@ -88,16 +92,37 @@ func (s *JetStream) End(ctx context.Context) (uint64, error) {
 
 // State asks the stream's leader what the stream holds.
 func (s *JetStream) State(ctx context.Context) (jetstream.StreamState, error) {
-	// jetstream.Stream.Info writes to its receiver, which goroutines share here.
+	info, err := s.info(ctx, "")
+	return info.StreamState, err
+}
+
+// info stands in for jetstream.Stream.Info, which writes to a receiver that goroutines share here.
+func (s *JetStream) info(ctx context.Context, subjects string) (streamState, error) {
 	var info struct {
-		State jetstream.StreamState `json:"state"`
-		Error *jetstream.APIError   `json:"error"`
+		Config struct {
+			MaxBytes int64 `json:"max_bytes"`
+		} `json:"config"`
+		State streamState         `json:"state"`
+		Error *jetstream.APIError `json:"error"`
 	}
-	err := s.request(ctx, nats.NewMsg(jetstream.DefaultAPIPrefix+"STREAM.INFO."+s.name), 0, &info)
+	err := s.call(ctx, "STREAM.INFO.", map[string]string{"subjects_filter": subjects}, &info)
 	if info.Error != nil {
 		err = info.Error
 	}
+	info.State.maxBytes = info.Config.MaxBytes
 	return info.State, s.failed("inspect", err)
+}
+
+// Reconnects counts how often the connection was made anew. The broker may have restarted each time.
+func (s *JetStream) Reconnects() uint64 { return s.conn.Stats().Reconnects }
+
+// call makes a request of the JetStream API about this stream.
+func (s *JetStream) call(ctx context.Context, api string, request, answer any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	return s.request(ctx, &nats.Msg{Subject: jetstream.DefaultAPIPrefix + api + s.name, Data: body}, 0, answer)
 }
 
 // deadline bounds a request that touches so many messages.

@@ -18,6 +18,9 @@ func (n Names) AnyPartition() Subjects { return n.subjects("*") }
 // Meta returns the subject of a key in the bucket that the instances share.
 func (n Names) Meta(key string) string { return n.bucket("META") + key }
 
+// Filler is the journal's subject for messages that only use up sequences.
+func (n Names) Filler() string { return n.subjects("filler").Journal }
+
 // Roster is the plain subject on which instances say that their share changed.
 func (n Names) Roster() string { return n.Namespace.String() + ".roster" }
 
@@ -28,6 +31,7 @@ type Subjects struct {
 	Inbox, Tick            string
 	Journal, Cursor        string
 	Secrets, SecretsFence  string
+	Held                   string
 	Sessions, Checkpoint   string
 	Schedules, FiredTimers string
 }
@@ -41,6 +45,7 @@ func (n Names) subjects(partition string) Subjects {
 		Cursor:       own("cursor"),
 		Secrets:      n.bucket("SECRETS") + partition + ".",
 		SecretsFence: n.bucket("SECRETS") + "fence." + partition,
+		Held:         n.bucket("SECRETS") + "held." + partition + ".",
 		Sessions:     n.bucket("SESSIONS") + partition + ".",
 		Checkpoint:   n.bucket("SESSIONS") + "fence." + partition,
 		Schedules:    own("timer") + ".",

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ const (
 	stalePause   = 20 * time.Millisecond
 )
 
-var errStale = errors.New("its replicas are behind, or messages that must be there were removed")
+var errStale = errors.New("its replicas are behind")
 
 // directGet is the body of a JetStream direct get.
 type directGet struct {
@@ -48,38 +49,61 @@ type page struct {
 func (s *JetStream) Fetch(ctx context.Context, fresh Guard, subjects ...string) (map[string]Message, error) {
 	found := make(map[string]Message, len(subjects))
 	for wanted := range slices.Chunk(subjects, pageMessages) {
-		for len(wanted) > 0 {
-			asked := wanted
-			if fresh.Subject != "" { // an empty answer would not say how far the replica is
-				asked = append(slices.Clip(wanted), fresh.Subject)
-			}
-			got, err := s.freshPage(ctx, directGet{Last: asked}, func(p page) bool { return p.reached >= fresh.Seq })
-			if err != nil {
-				return nil, err
-			}
-			before := len(found)
-			for _, m := range got.msgs {
-				found[m.Subject] = m
-			}
-			if got.pending == 0 {
-				break
-			}
-			if len(found) == before {
-				return nil, s.failed("read", errors.New("a wildcard matches more than one answer holds"))
-			}
-			wanted = slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return found[subject].Seq != 0 })
+		if err := s.fetch(ctx, fresh, wanted, found); err != nil {
+			return nil, err
 		}
 	}
 	return found, nil
 }
 
+func (s *JetStream) fetch(ctx context.Context, fresh Guard, wanted []string, found map[string]Message) error {
+	for len(wanted) > 0 {
+		asked := wanted
+		if fresh.Subject != "" { // an empty answer would not say how far the replica is
+			asked = append(slices.Clip(wanted), fresh.Subject)
+		}
+		got, err := s.freshPage(ctx, directGet{Last: asked}, func(p page) bool { return p.reached >= fresh.Seq || p.msgs == nil && s.single })
+		if errors.Is(err, errUnreadable) {
+			return s.fetchApart(ctx, fresh, wanted, found)
+		}
+		if err != nil {
+			return err
+		}
+		before := len(found)
+		for _, m := range got.msgs {
+			found[m.Subject] = m
+		}
+		if got.pending == 0 {
+			break
+		}
+		if len(found) == before {
+			return s.failed("read", errors.New("a wildcard matches more than one answer holds"))
+		}
+		wanted = slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return found[subject].Seq != 0 })
+	}
+	return nil
+}
+
 // Scan implements Stream.
 func (s *JetStream) Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error {
-	for from = max(from, 1); to == 0 || from <= to; {
+	from = max(from, 1)
+	// expected says that an empty page is not the end.
+	for expected := to != 0; to == 0 || from <= to; {
 		get := directGet{Seq: from, Next: filter, Batch: pageMessages}
-		got, err := s.freshPage(ctx, get, func(p page) bool { return to == 0 || len(p.msgs) > 0 })
-		if err != nil || len(got.msgs) == 0 {
-			return err
+		got, err := s.page(ctx, get)
+		if err == nil && len(got.msgs) == 0 && from == 1 && !expected {
+			expected, err = s.holdsAny(ctx, filter)
+		}
+		if err != nil || len(got.msgs) == 0 && !expected {
+			return s.failed("read", err)
+		}
+		if len(got.msgs) == 0 {
+			next, err := s.resumeAt(ctx, get, to)
+			if err != nil || next == 0 {
+				return err
+			}
+			from = next
+			continue
 		}
 		for _, m := range got.msgs {
 			if to != 0 && m.Seq > to {
@@ -90,8 +114,52 @@ func (s *JetStream) Scan(ctx context.Context, filter string, from, to uint64, vi
 			}
 			from = m.Seq + 1
 		}
+		expected = to != 0 || got.pending > 0
 	}
 	return nil
+}
+
+// resumeAt returns where a scan goes on after a page that should not have been empty, or 0 if it is over.
+func (s *JetStream) resumeAt(ctx context.Context, get directGet, to uint64) (uint64, error) {
+	if m, err := s.Next(ctx, get.Next, Start{Seq: get.Seq}); err != nil {
+		return 0, err
+	} else if m.Seq != 0 { // a replica is behind
+		_, err := s.freshPage(ctx, get, func(p page) bool { return len(p.msgs) > 0 })
+		return get.Seq, err
+	}
+	end, err := s.End(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return s.pastDamage(ctx, get.Seq, min(cmp.Or(to, end), end))
+}
+
+// Next implements Stream.
+func (s *JetStream) Next(ctx context.Context, filter string, from Start) (Message, error) {
+	get := struct {
+		Seq   uint64    `json:"seq,omitzero"`
+		Start time.Time `json:"start_time,omitzero"`
+		Next  string    `json:"next_by_subj"`
+	}{from.Seq, from.Time, filter}
+	var answer struct {
+		Message struct {
+			Subject string    `json:"subject"`
+			Header  []byte    `json:"hdrs"`
+			Data    []byte    `json:"data"`
+			Seq     uint64    `json:"seq"`
+			Time    time.Time `json:"time"`
+		} `json:"message"`
+		Error *jetstream.APIError `json:"error"`
+	}
+	if err := s.call(ctx, "STREAM.MSG.GET.", get, &answer); err != nil {
+		return Message{}, s.failed("read", err)
+	}
+	if answer.Error != nil && answer.Error.ErrorCode != jetstream.JSErrCodeMessageNotFound {
+		return Message{}, s.failed("read", answer.Error)
+	}
+	m := answer.Message
+	header, _ := nats.DecodeHeadersMsg(m.Header) // a publisher's may be malformed
+	return Message{Subject: m.Subject, Header: header, Data: m.Data, Seq: m.Seq, Time: m.Time}, nil
 }
 
 // SeqAt returns the sequence of the first message stored at or after t, or 0 if there is none.
@@ -156,6 +224,9 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 		if status == "404" && m.Header.Get("Description") == "No Results" || status == "404" && get.Last == nil && previous == 0 {
 			return page{}, nil
 		}
+		if status == "404" {
+			return page{}, errUnreadable
+		}
 		if status != "" && status != "204" {
 			return page{}, fmt.Errorf("%s %s", status, m.Header.Get("Description"))
 		}
@@ -169,7 +240,7 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 		}
 		previous = number(m.Header, jetstream.SequenceHeader)
 		stored, _ := time.Parse(time.RFC3339Nano, added(m.Header, jetstream.TimeStampHeaer))
-		got.msgs = append(got.msgs, Message{added(m.Header, jetstream.SubjectHeader), m.Header, m.Data, previous, stored})
+		got.msgs = append(got.msgs, Message{Subject: added(m.Header, jetstream.SubjectHeader), Header: m.Header, Data: m.Data, Seq: previous, Time: stored})
 	}
 }
 

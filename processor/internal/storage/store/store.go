@@ -44,6 +44,20 @@ type Message struct {
 	Time    time.Time
 }
 
+// Damaged reports whether a fetch found a message that the broker cannot read. It has only a Subject.
+func (m Message) Damaged() bool { return m.Subject != "" && m.Seq == 0 }
+
+// Size returns the bytes that the message takes on the wire.
+func (m Message) Size() int {
+	return (&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}).Size()
+}
+
+// Start is where a search begins: at Time if that is set, and otherwise at Seq.
+type Start struct {
+	Seq  uint64
+	Time time.Time
+}
+
 // Guard is a subject and the sequence of its last message, 0 if it has none.
 type Guard struct {
 	Subject string
@@ -53,18 +67,23 @@ type Guard struct {
 // Stream is an ordered log of messages. An error from a write leaves it unknown
 // whether the write happened.
 type Stream interface {
-	// Append stores all of msgs or none, provided that guard holds, and returns
-	// the last one's sequence. The zero Guard always holds.
+	// Append stores msgs in one batch, provided that guard holds, and returns the last
+	// one's sequence. The zero Guard always holds. A server that runs out of room
+	// may store only the first ones.
 	Append(ctx context.Context, guard Guard, msgs ...Message) (uint64, error)
-	// AppendEach is Append for up to MaxBatch messages that need no atomicity, which
-	// makes a few of them cheaper: after an error, the first ones may be stored.
+	// AppendEach is Append for up to MaxBatch messages that may become visible one
+	// by one, which makes a few of them cheaper.
 	AppendEach(ctx context.Context, guard Guard, msgs ...Message) (uint64, error)
 	// Fetch returns the last message of each subject that has one. It reads from
 	// a replica that has reached fresh; with the zero Guard it may be stale.
 	Fetch(ctx context.Context, fresh Guard, subjects ...string) (map[string]Message, error)
 	// Scan visits the messages on filter from sequence from through to, which must
-	// be a message on filter. With to = 0 it stops at the end of any replica.
+	// be a message on filter. With to = 0 it stops at the end of any replica. It
+	// passes over messages that the broker cannot read.
 	Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error
+	// Next asks the stream's leader for the first message on filter from a start. It
+	// returns the zero Message if there is none, or the broker cannot read it.
+	Next(ctx context.Context, filter string, from Start) (Message, error)
 	// Purge removes the messages on filter ("" for all) below sequence before.
 	Purge(ctx context.Context, filter string, before uint64) error
 	// Delete removes single messages. One that is gone already is no error.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,7 +18,12 @@ const (
 	batchPaysFrom = 16
 
 	wrongLastSequenceInFlight jetstream.ErrorCode = 10164
+	// storedOverhead bounds what the broker and the headers of a write add to a message.
+	storedOverhead = 256
 )
+
+// errFull has the broker's own words.
+var errFull = errors.New("maximum bytes exceeded")
 
 // write is one call's messages, and then its result.
 type write struct {
@@ -117,6 +123,11 @@ func (s *JetStream) flush(ctx context.Context, writes []*write) {
 
 // send stores all the writes' messages or none, and returns the last one's sequence.
 func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) {
+	if s.full.Load() {
+		if err := s.checkRoom(ctx, writes); err != nil {
+			return 0, err
+		}
+	}
 	total := 0
 	for _, w := range writes {
 		total += len(w.msgs)
@@ -156,6 +167,29 @@ func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) 
 	case ack.Error.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence, ack.Error.ErrorCode == wrongLastSequenceInFlight:
 		return 0, s.failed("write to", ErrConflict)
 	default:
+		if strings.Contains(ack.Error.Description, errFull.Error()) {
+			s.full.Store(true)
+		}
 		return 0, s.failed("write to", ack.Error)
 	}
+}
+
+// checkRoom keeps a write from being tried again and again on a stream that is at its
+// cap, since plain subscribers hear every attempt.
+func (s *JetStream) checkRoom(ctx context.Context, writes []*write) error {
+	info, err := s.info(ctx, "")
+	if err != nil {
+		return err
+	}
+	room := info.maxBytes - int64(info.Bytes)
+	for _, w := range writes {
+		for _, m := range w.msgs {
+			room -= int64(m.Size() + storedOverhead)
+		}
+	}
+	if info.maxBytes > 0 && room < 0 {
+		return s.failed("write to", errFull)
+	}
+	s.full.Store(info.maxBytes > 0 && room < BatchBytes)
+	return nil
 }

@@ -2,12 +2,19 @@ package users
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
-	"github.com/turnfold/turnfold/state"
+	"github.com/turnfold/turnfold/state/transcript"
 )
+
+// ErrNoPiece means that a snapshot does not have a piece in a form that can be read.
+var ErrNoPiece = errors.New("a piece of the snapshot is missing or damaged")
 
 // onDemand is a state that is loaded without some of its pieces.
 type onDemand interface {
@@ -23,6 +30,15 @@ func (b Buckets) AttachFor(ctx context.Context, fresh store.Guard, u *User, c *e
 	return nil
 }
 
+// AttachStale gives a user the pieces that still hold forgotten or expired text, so that
+// the next snapshot writes them without it. See [Buckets.Attach].
+func (b Buckets) AttachStale(ctx context.Context, fresh store.Guard, u *User) error {
+	if held, ok := any(u.State).(interface{ Transcript() *transcript.Log }); ok {
+		return b.Attach(ctx, fresh, u, held.Transcript().Unscrubbed())
+	}
+	return nil
+}
+
 // Attach fetches pieces that a user's state was loaded without. One that cannot be read
 // gives the user Damage, and the error is the store's. Only the partition's owner may call
 // it: others pass [Wanted] to a [Repository], which copes with a snapshot that changes.
@@ -30,7 +46,7 @@ func (b Buckets) Attach(ctx context.Context, fresh store.Guard, u *User, names [
 	if len(names) == 0 {
 		return nil
 	}
-	found, err := b.Sessions.Fetch(ctx, fresh, b.pieces(nil, u, names)...)
+	found, err := b.Sessions.Fetch(ctx, fresh, b.pieceSubjects(nil, u, names)...)
 	if err != nil {
 		return err
 	}
@@ -41,31 +57,56 @@ func (b Buckets) Attach(ctx context.Context, fresh store.Guard, u *User, names [
 		}
 		return err
 	})
-	return nil
+	return u.notOwnFault()
 }
 
-// pieces appends the subjects of a user's pieces.
-func (b Buckets) pieces(subjects []string, u *User, names []string) []string {
+// ReadPiece returns the newest stored form of one piece, for a reader who does not know where the root puts it.
+func (b Buckets) ReadPiece(ctx context.Context, fresh store.Guard, ref keyring.Ref, key *keyring.Key, name string) ([]byte, error) {
+	first, second := b.subject(ref, name), b.subject(ref, name+secondPlace)
+	found, err := b.Sessions.Fetch(ctx, fresh, first, second)
+	if err != nil {
+		return nil, err
+	}
+	newest := found[first]
+	if other := found[second]; len(other.Data) > 0 && (len(newest.Data) == 0 || other.Seq > newest.Seq) {
+		newest = other
+	}
+	piece, err := key.Open(ref, newest.Data)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", ErrNoPiece, name)
+	}
+	return piece, nil
+}
+
+func (b Buckets) piece(ref keyring.Ref, name string) string { return b.subject(ref, name) }
+
+// StoredPieces names all the pieces of the user's snapshot.
+func (u *User) StoredPieces() []string { return slices.Sorted(maps.Keys(u.places)) }
+
+func (b Buckets) pieceSubjects(subjects []string, u *User, names []string) []string {
 	for _, name := range names {
-		subjects = append(subjects, b.piece(u.Ref, name))
+		subjects = append(subjects, b.pieceSubject(u, name))
 	}
 	return subjects
 }
 
-func (b Buckets) openPieces(u *User, names []string, found map[string]store.Message) (pieces map[string][]byte, err error) {
-	pieces, u.readPieces = map[string][]byte{}, u.readPieces || len(names) > 0
+func (b Buckets) openPieces(u *User, names []string, found map[string]store.Message) (map[string][]byte, error) {
+	u.readPieces = u.readPieces || len(names) > 0
+	pieces := map[string][]byte{}
 	for _, name := range names {
-		if pieces[name], err = u.Key.Open(u.Ref, found[b.piece(u.Ref, name)].Data); err != nil {
-			return nil, fmt.Errorf("piece %s of the snapshot is missing or damaged: %w", name, err)
+		piece, err := u.Key.Open(u.Ref, found[b.pieceSubject(u, name)].Data)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %s", ErrNoPiece, name)
 		}
+		pieces[name] = piece
 	}
 	return pieces, nil
 }
 
-func (b Buckets) loadPieces(u *User, held *state.User, found map[string]store.Message) error {
-	pieces, err := b.openPieces(u, held.Pieces(), found)
+func (b Buckets) loadPieces(u *User, found map[string]store.Message) error {
+	pieces, err := b.openPieces(u, u.State.Pieces(), found)
 	if err != nil {
 		return err
 	}
-	return held.LoadPieces(pieces)
+	return u.State.LoadPieces(pieces)
 }

@@ -1,9 +1,9 @@
 package users
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
@@ -71,13 +71,16 @@ func (r Repository) readTail(ctx context.Context, only *keyring.Ref) (*Tail, err
 		return t, err
 	}
 	t.fresh.Sessions = store.Guard{Subject: r.Subjects.Checkpoint, Seq: checkpoint.Seq}
-	return t, r.Journal.Scan(ctx, r.Subjects.Journal, mark.Next.Commit, tip.Seq, func(m store.Message) error {
-		if only != nil && !bytes.Contains(m.Data, only[:]) {
+	gap := func(err error) error {
+		if now, _ := store.Last(ctx, r.Sessions, r.Subjects.Checkpoint); now.Seq > checkpoint.Seq {
+			t.fresh.Sessions.Seq = now.Seq // retention took what newer snapshots include
 			return nil
 		}
-		commit, err := journal.Read(m)
-		if err != nil || len(commit.Records) == 0 {
-			return err
+		return fmt.Errorf("cannot read the journal: %w", err)
+	}
+	return t, journal.Scan(ctx, r.Journal, r.Subjects.Journal, mark.Next.Commit, tip.Seq, gap, func(m store.Message, commit journal.Commit) error {
+		if len(commit.Records) == 0 {
+			return nil
 		}
 		rules, err := r.History.Rules(ctx, commit.Settings)
 		for _, record := range commit.Records {
@@ -172,7 +175,7 @@ func (b Buckets) Refold(ctx context.Context, fresh store.Guard, u *User, j Journ
 	}
 	if err != nil {
 		u.State, u.Damage = nil, err
-		return nil, out, nil
+		return nil, out, u.notOwnFault()
 	}
 	return entry, out, nil
 }

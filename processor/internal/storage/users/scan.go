@@ -2,6 +2,7 @@ package users
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
@@ -12,20 +13,17 @@ import (
 // were last written. The bounds are those of [store.Stream.Scan].
 func (b Buckets) ScanSecrets(ctx context.Context, from, to uint64, visit func(ref keyring.Ref, secrets Secrets, seq uint64) error) error {
 	return b.Secrets.Scan(ctx, b.Subjects.Secrets+"*", from, to, func(m store.Message) error {
-		var secrets Secrets
-		ref, err := keyring.ParseRef(strings.TrimPrefix(m.Subject, b.Subjects.Secrets))
-		if err != nil || decode(m.Data, &secrets, &secrets.Version) != nil {
+		ref, badRef := keyring.ParseRef(strings.TrimPrefix(m.Subject, b.Subjects.Secrets))
+		secrets, err := readSecrets(m.Data)
+		if badRef != nil || errors.Is(err, store.ErrDamaged) {
 			return nil
+		}
+		if err != nil {
+			return err
 		}
 		return visit(ref, secrets, m.Seq)
 	})
 }
-
-// RootSubject is where the root of a user's snapshot is, which changes whenever a piece does.
-func (b Buckets) RootSubject(ref keyring.Ref) string { return b.piece(ref, rootName) }
-
-// RootFilter matches the roots of all users of the partition.
-func (b Buckets) RootFilter() string { return b.Subjects.Sessions + "*." + rootName }
 
 // HeadSubject is RootSubject.
 func (b Buckets) HeadSubject(ref keyring.Ref) string { return b.RootSubject(ref) }

@@ -15,6 +15,9 @@ import (
 	"github.com/turnfold/turnfold/state"
 )
 
+// ErrKeyLost means that something of a user is stored whose key is not.
+var ErrKeyLost = errors.New("the user's key is missing from the secrets bucket, or damaged")
+
 // Secrets is a user's record in the secrets bucket.
 type Secrets struct {
 	Version int `cbor:"1,keyasint"`
@@ -63,6 +66,7 @@ type User struct {
 
 	// readPieces says that the state was read from more than its root.
 	readPieces bool
+	places     places
 }
 
 // Begin returns the user's state, blank if there is none yet.
@@ -75,6 +79,9 @@ func (u *User) Begin(id string) (*state.User, error) {
 
 func (u *User) adopt(loaded *state.User) (*state.User, error) {
 	if u.Secrets.Originals != nil {
+		if u.Key == nil {
+			return nil, ErrKeyLost
+		}
 		originals, err := u.Key.Open(u.Ref, u.Secrets.Originals)
 		if err == nil {
 			err = loaded.SetOriginals(originals)
@@ -90,15 +97,12 @@ func (u *User) adopt(loaded *state.User) (*state.User, error) {
 // Replace gives the user another state, which the next snapshot stores whole. Originals
 // that cannot be read are dropped, and their placeholders stay as they are.
 func (u *User) Replace(next *state.User) {
-	var stored []string
-	if u.State != nil {
-		stored = u.State.Pieces()
-	}
-	if u.State = next; next == nil {
-		u.Secrets.Originals, u.Secrets.Born = nil, 0
+	u.State = next
+	if next == nil {
+		u.Secrets.Originals, u.Secrets.Born, u.places = nil, 0, nil
 		return
 	}
-	next.MarkUnsaved(stored)
+	next.MarkUnsaved(u.StoredPieces())
 	if _, err := u.adopt(next); err != nil {
 		u.Secrets.Originals = nil
 	}
@@ -112,7 +116,7 @@ func (u *User) Entry(ring *keyring.Ring, record journal.Record) (*state.Entry, e
 	case record.Generation < generation, record.Generation == generation && u.Secrets.Key == nil:
 		return nil, nil
 	case record.Generation > generation || u.Key == nil:
-		return nil, errors.New("the key of a journal entry is missing from the secrets bucket")
+		return nil, ErrKeyLost
 	default:
 		return record.Open(u.Key)
 	}

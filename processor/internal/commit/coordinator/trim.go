@@ -1,4 +1,4 @@
-package processor
+package coordinator
 
 import (
 	"context"
@@ -12,10 +12,13 @@ import (
 
 // trim applies retention to the events and the journal until ctx ends. The owner of
 // partition 0 does it for all, since dropping a stream's start is far cheaper than
-// purging by subject.
-func (c *coordinator) trim(ctx context.Context) {
+// purging by subject. It also reports what the broker dropped at each of its starts.
+func (c *Coordinator) trim(ctx context.Context) {
 	all := c.holder.Names.AnyPartition()
-	for {
+	for checked := uint64(math.MaxUint64); ; {
+		if now := c.streams.Inbox.Reconnects(); now != checked && c.reportDropped(ctx) == nil {
+			checked = now
+		}
 		retention := c.env.History.Current().Settings.Retention
 		select {
 		case <-ctx.Done():
@@ -37,7 +40,7 @@ func (c *coordinator) trim(ctx context.Context) {
 }
 
 // trimStream drops what is older than keep, short of what any partition's mark still needs.
-func (c *coordinator) trimStream(ctx context.Context, stream *store.JetStream, keep time.Duration, marked store.Stream, marks string, needs func(store.Mark) uint64) error {
+func (c *Coordinator) trimStream(ctx context.Context, stream *store.JetStream, keep time.Duration, marked store.Stream, marks string, needs func(store.Mark) uint64) error {
 	state, err := stream.State(ctx)
 	cutoff := time.Now().Add(-keep)
 	if err != nil || !state.FirstTime.Before(cutoff) {
