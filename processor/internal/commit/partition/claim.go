@@ -55,18 +55,20 @@ func (p *Partition) claimStreams(ctx context.Context, m *marks) (err error) {
 	if err := p.appendJournal(ctx, nil); err != nil {
 		return err
 	}
+	claimSessions := store.Claim
 	if m.refoldAll {
+		claimSessions = store.ClaimFromStart
 		p.log.Warn().Msg("the sessions bucket has lost snapshots; making them again from the journal")
 	}
-	p.cursor, err = store.Claim(ctx, p.Streams.Events, p.subjects.Cursor, p.tip, false)
+	p.cursor, err = store.Claim(ctx, p.Streams.Events, p.subjects.Cursor, p.tip)
 	if err != nil {
 		return err
 	}
-	p.secrets, err = store.Claim(ctx, p.Streams.Secrets, p.subjects.SecretsFence, p.tip, false)
+	p.secrets, err = store.Claim(ctx, p.Streams.Secrets, p.subjects.SecretsFence, p.tip)
 	if err != nil {
 		return err
 	}
-	p.sessions, err = store.Claim(ctx, p.Streams.Sessions, p.subjects.Checkpoint, p.tip, m.refoldAll)
+	p.sessions, err = claimSessions(ctx, p.Streams.Sessions, p.subjects.Checkpoint, p.tip)
 	if err != nil {
 		return err
 	}

@@ -71,9 +71,17 @@ type Fence struct {
 	lastWrite uint64
 }
 
-// Claim takes the fence on subject from any earlier epoch. With restart, the mark goes
-// back to the journal's start.
-func Claim(ctx context.Context, stream Stream, subject string, epoch uint64, restart bool) (*Fence, error) {
+// Claim takes the fence on subject from any earlier epoch.
+func Claim(ctx context.Context, stream Stream, subject string, epoch uint64) (*Fence, error) {
+	return claim(ctx, stream, subject, epoch, false)
+}
+
+// ClaimFromStart is Claim, and in the same write moves the mark back to the journal's start.
+func ClaimFromStart(ctx context.Context, stream Stream, subject string, epoch uint64) (*Fence, error) {
+	return claim(ctx, stream, subject, epoch, true)
+}
+
+func claim(ctx context.Context, stream Stream, subject string, epoch uint64, restart bool) (*Fence, error) {
 	last, err := Last(ctx, stream, subject)
 	if err != nil {
 		return nil, err

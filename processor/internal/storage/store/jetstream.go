@@ -122,7 +122,7 @@ func (s *JetStream) call(ctx context.Context, api string, request, answer any) e
 	if err != nil {
 		return err
 	}
-	return s.request(ctx, &nats.Msg{Subject: jetstream.DefaultAPIPrefix + api + s.name, Data: body}, 0, answer)
+	return s.request(ctx, &nats.Msg{Subject: s.api(api + s.name), Data: body}, 0, answer)
 }
 
 // deadline bounds a request that touches so many messages.

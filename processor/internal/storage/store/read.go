@@ -202,7 +202,7 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 		return page{}, err
 	}
 	defer func() { _ = sub.Unsubscribe() }()
-	if err := s.reads.PublishRequest(jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.name, sub.Subject, body); err != nil {
+	if err := s.reads.PublishRequest(s.api("DIRECT.GET."+s.name), sub.Subject, body); err != nil {
 		return page{}, err
 	}
 	var got page

@@ -136,7 +136,7 @@ func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) 
 	batchID, sent := []string{nuid.Next()}, 0
 	for _, w := range writes {
 		for i, m := range w.msgs {
-			out.Subject, out.Data = m.Subject, m.Data
+			out.Subject, out.Data = s.destination(m.Subject), m.Data
 			clear(out.Header)
 			maps.Copy(out.Header, m.Header)
 			if i == 0 && w.guard.Subject != "" {
