@@ -5,20 +5,21 @@ import (
 
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
+	"github.com/turnfold/turnfold/processor/internal/commit/coordinator"
 	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
 
 // operate answers operators until running ends. It has a connection of its own, because
 // the broker serves each one's requests in order, and commits must not wait for large reads.
-func (s *Service) operate(running context.Context, c *coordinator) error {
+func (s *Service) operate(running context.Context, c *coordinator.Coordinator) error {
 	conn, err := s.dial("operators' calls")
 	if err != nil {
 		return err
 	}
-	env, streams := *c.env, c.streams.On(conn)
+	env, streams := *s.env, s.streams.On(conn)
 	env.Streams.Journal, env.Streams.Secrets, env.Streams.Sessions = streams.Journal, streams.Secrets, streams.Sessions
-	s.queries = &query.Service{Env: &env, Instance: c, Conn: conn, Name: c.holder.Instance}
+	s.queries = &query.Service{Env: &env, Instance: c, Conn: conn, Name: c.Instance()}
 	waitForQueries, err := s.queries.Serve(running)
 	if err != nil {
 		return err
@@ -31,10 +32,11 @@ func (s *Service) operate(running context.Context, c *coordinator) error {
 		Queries:  s.queries,
 		Reload:   s.Reload,
 		Server: &rpc.Server{
-			Conn: conn, Namespace: env.Settings.Namespace, Instance: c.holder.Instance,
+			Conn: conn, Namespace: env.Settings.Namespace, Instance: c.Instance(),
 			Verify: env.Verifier.Verify, Log: env.Log,
 		},
 	}
+	ops.HandleLosses(service.Server, &env)
 	wait, err := service.Serve(running)
 	if err != nil {
 		return err

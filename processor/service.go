@@ -24,6 +24,7 @@ import (
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor/internal/access/broker"
 	"github.com/turnfold/turnfold/processor/internal/access/issuers"
+	"github.com/turnfold/turnfold/processor/internal/commit/coordinator"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/health"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
@@ -67,7 +68,7 @@ type Service struct {
 	conn, loads *nats.Conn
 	http        *http.Server
 	httpAddress string
-	coordinator atomic.Pointer[coordinator]
+	coordinator atomic.Pointer[coordinator.Coordinator]
 	stop        context.CancelFunc
 	background  sync.WaitGroup
 	keys        *keyfile.Keys
@@ -130,18 +131,17 @@ func (s *Service) start(ctx, running context.Context) error {
 		return err
 	}
 	s.background.Go(func() { s.workers.Watch(running, s.health, s.options.Log) })
-	c := newCoordinator(env, streams, s.conn, s.instance())
+	c := coordinator.New(env, streams, s.conn, s.instance())
 	s.coordinator.Store(c)
-	s.background.Go(func() { c.run(running) })
-	s.background.Go(func() { c.trim(running) })
+	s.background.Go(func() { c.Run(running) })
 	if err := s.operate(running, c); err != nil {
 		return err
 	}
 	select {
-	case <-c.started:
+	case <-c.Started():
 		return s.startParts(ctx, running)
 	case <-ctx.Done():
-		return errors.Join(ctx.Err(), c.problem())
+		return errors.Join(ctx.Err(), c.Problem())
 	}
 }
 
@@ -171,9 +171,9 @@ func (s *Service) HTTPAddress() string { return s.httpAddress }
 func (s *Service) Ready() error {
 	c := s.coordinator.Load()
 	if c == nil {
-		return errStarting
+		return coordinator.ErrStarting
 	}
-	if err := c.problem(); err != nil {
+	if err := c.Problem(); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -185,7 +185,7 @@ func (s *Service) Ready() error {
 		}
 	}
 	if !s.partsStarted.Load() {
-		return errStarting
+		return coordinator.ErrStarting
 	}
 	return nil
 }

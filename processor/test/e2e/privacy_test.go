@@ -15,8 +15,8 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
 )
 
-// vault is the store as someone with the master key sees it.
-func (s *site) vault() (*keyring.Ring, *store.Streams) {
+// unlocked returns the store as someone with the master key sees it.
+func (s *site) unlocked() (*keyring.Ring, *store.Streams) {
 	ctx := context.Background()
 	provisioner := must(store.NewProvisioner(ctx, s.conn, s.settings))
 	streams := must(provisioner.Streams(ctx, must(provisioner.Meta(ctx))))
@@ -25,7 +25,7 @@ func (s *site) vault() (*keyring.Ring, *store.Streams) {
 }
 
 func (s *site) user(id string) *users.User {
-	ring, streams := s.vault()
+	ring, streams := s.unlocked()
 	hash := fnv.New32a()
 	must(hash.Write([]byte(events.Escape(id))))
 	subjects := store.Names{}.Partition(int(hash.Sum32()) % s.settings.Processor.Partitions)
@@ -42,7 +42,7 @@ func (s *site) records() (records []journal.Record) {
 
 // readable returns all of a user's journal that the master key opens.
 func (s *site) readable(id string) (text string) {
-	ring, _ := s.vault()
+	ring, _ := s.unlocked()
 	u := s.user(id)
 	for _, record := range s.records() {
 		for _, key := range []*keyring.Key{u.Key, ring.Shared()} {

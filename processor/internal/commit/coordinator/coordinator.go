@@ -234,6 +234,9 @@ func (c *Coordinator) updateStarted() {
 	}
 }
 
+// Instance returns the instance's name.
+func (c *Coordinator) Instance() string { return c.holder.Instance }
+
 // Started is closed once the instance has had its whole share.
 func (c *Coordinator) Started() <-chan struct{} { return c.started }
 
