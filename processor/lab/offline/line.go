@@ -1,93 +1,72 @@
 package offline
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/processor/internal/chatfile"
 )
-
-// The years that a line may name. Later ones, with a retention added, pass what the state's clock can hold.
-const firstYear, lastYear = 1971, 2150
-
-// Names match as they do in a command.
-var lineOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
-
-// envelope is what a line holds beside a command.
-type envelope struct {
-	UserID   jsontext.Value `json:"userId"`
-	Time     jsontext.Value `json:"time"`
-	ID       jsontext.Value `json:"id"`
-	Type     jsontext.Value `json:"type"`
-	Messages jsontext.Value `json:"messages"`
-}
 
 type members map[string]jsontext.Value
 
-func (r *reader) parse(line []byte) {
-	var e envelope
-	if err := json.Unmarshal(line, &e, lineOptions); err != nil || !utf8.Valid(line) {
-		command, _ := events.DecodeCommand(line)
-		user := textOf(e.UserID)
-		_ = checkUser(&user) // the line's own fault comes first
-		r.add(user, command, explain(line, err))
+// parse adds the inputs of one record: a command, or a transcript.
+func (r *reader) parse(record chatfile.Record) {
+	r.line, r.element, r.rules = record.Line, record.Element, nil
+	if record.Fault != nil {
+		r.reject("", record.Fault)
 		return
 	}
-	generated := func() string { return "line-" + strconv.Itoa(r.line) }
-	user, timeErr := textOf(e.UserID), r.setClock(e.Time)
-	if isAbsent(e.Type) && !isAbsent(e.Messages) {
-		id := cmp.Or(textOf(e.ID), generated())
+	line := record.Data
+	var e chatfile.Envelope
+	if fault := chatfile.Decode(line, &e); fault != nil {
+		command, _ := events.DecodeCommand(line)
+		user := e.Owner()
+		_ = checkUser(&user) // the line's own fault comes first
+		r.add(user, command, fault)
+		return
+	}
+	// An array may be all on one line, so its elements are numbered as lines would be.
+	generated := "line-" + strconv.Itoa(cmp.Or(record.Element, record.Line))
+	user, timeFault := e.Owner(), r.setClock(e.When(nil))
+	if chatfile.IsAbsent(e.Type) && e.HasMessages() {
+		id := cmp.Or(chatfile.TextOf(e.ID), generated)
 		user = cmp.Or(user, id)
-		if rejection := cmp.Or(checkUser(&user), timeErr); rejection != nil {
+		if rejection := cmp.Or(checkUser(&user), timeFault); rejection != nil {
 			r.reject(user, rejection)
 		} else {
-			r.transcript(user, id, line, e.Messages)
+			r.transcript(user, id, line, &e)
 		}
 		return
 	}
 	switch {
 	case len(e.ID) == 0 && len(e.Type) > 0:
-		line = slices.Concat([]byte(`{"id":"`+generated()+`",`), line[1:])
-	case isAbsent(e.ID):
-		line = withMembers(line, members{"id": quote(generated())})
+		line = slices.Concat([]byte(`{"id":"`+generated+`",`), line[1:])
+	case chatfile.IsAbsent(e.ID):
+		line = withMembers(line, members{"id": quote(generated)})
 	}
 	command, rejection := events.DecodeCommand(line)
-	rejection = cmp.Or(rejection, checkUser(&user), timeErr)
-	r.add(user, command, rejection)
-}
-
-// explain says why a line is unreadable, without quoting it.
-func explain(line []byte, err error) *events.Rejection {
-	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case !utf8.Valid(line):
-		return events.Reject(events.CodeInvalid, "the line is not UTF-8; save the file in that encoding")
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return events.Reject(events.CodeInvalid, "a field is given twice; give each field once")
-	case bytes.Contains(line, []byte("}\r{")):
-		return events.Reject(events.CodeInvalid, "the file's lines end in CR alone; save it with LF or CRLF")
-	case malformed && line[0] == '{':
-		return events.Reject(events.CodeInvalid, "the JSON is not valid near byte %d; each line must hold one whole object", syntax.ByteOffset)
-	default:
-		return events.Reject(events.CodeInvalid, "the line is not a JSON object; write JSON Lines, one object a line, as jq -c '.[]' does for an array")
+	if chatfile.IsAbsent(e.Type) && !e.IsMessage() {
+		rejection = events.Reject(events.CodeInvalid, "the line is neither a command, with a type, nor a transcript; the known formats are %s", chatfile.Known)
 	}
+	r.add(user, command, cmp.Or(rejection, checkUser(&user), timeFault))
 }
 
-// transcript adds each message of an OpenAI transcript as a command. System messages become the task.
-func (r *reader) transcript(user, id string, line []byte, list jsontext.Value) {
-	var messages []jsontext.Value
-	if json.Unmarshal(list, &messages, lineOptions) != nil {
-		r.reject(user, events.Reject(events.CodeInvalid, "messages must be an array of chat messages"))
+// transcript adds each message of a conversation as a command. System messages become the task.
+func (r *reader) transcript(user, id string, line []byte, e *chatfile.Envelope) {
+	messages, rejection := e.Conversation(line, time.UTC)
+	if rejection == nil {
+		r.rules, rejection = r.toolRules.of(e.ToolsJSON())
+	}
+	if rejection != nil {
+		r.reject(user, rejection)
 		return
 	}
 	var shared struct {
@@ -98,49 +77,55 @@ func (r *reader) transcript(user, id string, line []byte, list jsontext.Value) {
 		RequestType jsontext.Value `json:"requestType,omitzero"`
 		Profile     jsontext.Value `json:"profile,omitzero"`
 	}
-	_ = json.Unmarshal(line, &shared, lineOptions) // the line has been read once
-	sharedJSON, _ := json.Marshal(&shared, lineOptions)
+	_ = json.Unmarshal(line, &shared, chatfile.Options) // the line has been read once
+	if session := e.Session(); session != "" {
+		shared.SessionID = quote(session)
+	}
+	sharedJSON, _ := json.Marshal(&shared, chatfile.Options)
 	var instructions []string
-	for i, message := range messages {
-		var fields members
-		_ = json.Unmarshal(sharedJSON, &fields, lineOptions)
-		if json.Unmarshal(message, &fields, lineOptions) != nil || fields == nil {
-			r.reject(user, events.Reject(events.CodeInvalid, "messages[%d] must be an object with a role and content", i))
+	for _, m := range messages {
+		if fault := cmp.Or(m.Fault, r.setClock(m.Time, m.TimeFault)); fault != nil {
+			r.reject(user, fault)
 			continue
 		}
-		fields["type"], fields["id"] = quote(string(events.CommandTurn)), quote(id+"."+strconv.Itoa(i))
-		if role := textOf(fields["role"]); role == string(events.RoleSystem) || role == "developer" {
-			var content events.Content
-			if json.Unmarshal(fields["content"], &content, lineOptions) == nil {
-				instructions = append(instructions, content.String())
-				fields["type"], fields["instructions"] = quote(string(events.CommandTask)), quote(strings.Join(instructions, "\n\n"))
-			}
+		if m.Original == nil {
+			m.Original, _ = json.Marshal(m.PastMessage, chatfile.Options)
 		}
-		body, _ := json.Marshal(fields, lineOptions, json.Deterministic(true))
+		var fields members
+		_ = json.Unmarshal(sharedJSON, &fields, chatfile.Options)
+		_ = json.Unmarshal(m.Original, &fields, chatfile.Options)
+		fields["type"], fields["id"] = quote(string(events.CommandTurn)), quote(commandID(id, &m))
+		if m.Role == events.RoleSystem {
+			instructions = append(instructions, m.Content.String())
+			fields["type"], fields["instructions"] = quote(string(events.CommandTask)), quote(strings.Join(instructions, "\n\n"))
+		}
+		body, _ := json.Marshal(fields, chatfile.Options, json.Deterministic(true))
 		command, rejection := events.DecodeCommand(body)
 		if rejection != nil {
-			rejection = events.Reject(rejection.Code, "messages[%d]: %s", i, rejection.Message)
+			rejection = events.Reject(rejection.Code, "messages[%d]: %s", m.Index, rejection.Message)
 		}
 		r.add(user, command, rejection)
 	}
 }
 
-// setClock moves the clock, backwards too, so that a file may list one user's months after another's.
-func (r *reader) setClock(value jsontext.Value) *events.Rejection {
-	if isAbsent(value) {
-		return nil
+func commandID(conversation string, m *chatfile.Message) string {
+	switch {
+	case m.Index < 0:
+		return conversation + ".system"
+	case m.Part > 0:
+		return conversation + "." + strconv.Itoa(m.Index) + "." + strconv.Itoa(m.Part)
+	default:
+		return conversation + "." + strconv.Itoa(m.Index)
 	}
-	// RFC 3339 also allows lower case, and a space for the T.
-	text := strings.Replace(strings.ToUpper(textOf(value)), " ", "T", 1)
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		t, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as strftime's %z writes the zone
+}
+
+// setClock moves the clock to a time that was read, backwards too, so that a file may list
+// one user's months after another's. It returns the fault of reading it.
+func (r *reader) setClock(t time.Time, fault *events.Rejection) *events.Rejection {
+	if !t.IsZero() {
+		r.clock = t
 	}
-	if err != nil || t.Year() < firstYear || t.Year() > lastYear {
-		return events.Reject(events.CodeInvalid, "time must be in RFC 3339 with a zone, such as 2026-01-31T09:30:00+07:00, from %d to %d", firstYear, lastYear)
-	}
-	r.clock = t
-	return nil
+	return fault
 }
 
 // checkUser clears an id that is too long to repeat.
@@ -155,30 +140,15 @@ func checkUser(user *string) *events.Rejection {
 	return nil
 }
 
-func isAbsent(value jsontext.Value) bool { return len(value) == 0 || value.Kind() == 'n' }
-
-// textOf returns a string's text, a number as it is written, and "" for anything else.
-func textOf(value jsontext.Value) string {
-	switch value.Kind() {
-	case '"':
-		text, _ := jsontext.AppendUnquote(nil, value) // fails only on bad Unicode, which it replaces
-		return string(text)
-	case '0':
-		return string(value)
-	default:
-		return ""
-	}
-}
-
 func quote(s string) jsontext.Value { return events.AppendString(nil, s) }
 
 // withMembers returns a JSON object with some members set, and anything else as it is.
 func withMembers(object []byte, set members) []byte {
 	var fields members
-	if json.Unmarshal(object, &fields, lineOptions) != nil || fields == nil {
+	if json.Unmarshal(object, &fields, chatfile.Options) != nil || fields == nil {
 		return object
 	}
 	maps.Copy(fields, set)
-	changed, _ := json.Marshal(fields, lineOptions, json.Deterministic(true))
+	changed, _ := json.Marshal(fields, chatfile.Options, json.Deterministic(true))
 	return changed
 }

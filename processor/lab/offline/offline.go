@@ -27,7 +27,7 @@ import (
 // batchesInFlight bounds the memory between reading and writing.
 const batchesInFlight = 4
 
-// Run folds the JSON Lines of in, writes the events to out as JSON Lines, and
+// Run folds the commands and transcripts of in, writes the events to out as JSON Lines, and
 // returns how many of them are rejections.
 func Run(ctx context.Context, s *settings.Settings, in io.Reader, out io.Writer, log zerolog.Logger) (rejected int, err error) {
 	model, err := embedder.Open(s.Embedding)
@@ -51,7 +51,7 @@ func Run(ctx context.Context, s *settings.Settings, in io.Reader, out io.Writer,
 	var readErr error
 	go func() {
 		defer close(pending)
-		readErr = read(s, in, func(b *batch) bool {
+		readErr = read(&toolRules{settings: s, embedder: model, plain: rules}, in, func(b *batch) bool {
 			embed(ctx, rules, model, b, log)
 			b.folded = make(chan []folded, len(queues))
 			select {
@@ -91,16 +91,12 @@ func embed(ctx context.Context, rules *state.Rules, model embedding.Embedder, b 
 	if _, local := model.(embedding.Local); local {
 		return
 	}
-	texts := make([]string, len(b.inputs))
+	inputs := make([]*state.Input, len(b.inputs))
 	for i := range b.inputs {
-		texts[i] = rules.TextToEmbed(&b.inputs[i].Command)
+		inputs[i] = &b.inputs[i].Input
 	}
-	vectors, err := model.Embed(ctx, texts)
-	if err != nil && !errors.Is(err, embedder.ErrPaused) {
+	if err := embedder.Fill(ctx, model, rules, inputs); err != nil && !errors.Is(err, embedder.ErrPaused) {
 		log.Warn().Err(err).Msg("going on without vectors: no topic changes, and recall by words alone")
-	}
-	for i, vector := range vectors {
-		b.inputs[i].Vector = vector
 	}
 }
 
@@ -115,6 +111,9 @@ func write(writer *bufio.Writer, b *batch) (rejected int) {
 	})
 	for _, f := range all {
 		for _, event := range f.events {
+			if event.Abridged {
+				continue
+			}
 			_, _ = writer.Write(event.JSON)
 			_ = writer.WriteByte('\n')
 			if event.Type == events.Rejected {

@@ -171,3 +171,17 @@ func TestReadAndWriteErrorsStopTheRun(t *testing.T) {
 		t.Errorf("a failed write gives %v", err)
 	}
 }
+
+func TestATranscriptOfAnyFormatBringsItsOwnTools(t *testing.T) {
+	const messages = `"messages":[{"role":"user","content":"Weather?"},
+		{"role":"assistant","content":[{"type":"tool_use","id":"c","name":"sky","input":{}}]},
+		{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","content":"31C"}]}]`
+	output, _ := run(t, `[{"id":"with","system":"Be brief.","tools":[{"name":"sky","input_schema":{"type":"object"}}],`+messages+`},
+		{"id":"bad","tools":[{"name":"sky","input_schema":{"type":7}}],`+messages+`},
+		{"id":"without",`+messages+`}]`)
+	expect(t, output, "with window with.0", "with tool-authorized with.1", "with window with.2", "bad invalid line 4",
+		"without window without.0", "without tool-denied without.1", "without window without.1", "without unknown-call line 7")
+	if strings.Count(output, "31C") != 1 || strings.Count(output, "Be brief.") != 2 {
+		t.Errorf("the result or the system prompt is not where it belongs:\n%s", output)
+	}
+}

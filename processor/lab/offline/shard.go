@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"cmp"
 	"container/heap"
 	"math"
 	"time"
@@ -29,6 +30,7 @@ type shard struct {
 
 type held struct {
 	*state.User
+	rules *state.Rules
 	// armed is when to look at the user again. It is never after their deadline, and moves later only when it comes.
 	armed int64
 	place int // in timers
@@ -56,38 +58,39 @@ func (s *shard) run(batches <-chan *batch) {
 func (s *shard) fire(done []folded, index int, now int64) []folded {
 	for len(s.timers) > 0 && s.timers[0].armed <= now {
 		user := s.timers[0]
-		if due := s.deadline(user); due <= now {
-			outcome := s.rules.Apply(user.User, state.Input{Time: time.Unix(0, due), Tick: true})
+		if due := user.deadline(); due <= now {
+			outcome := user.rules.Apply(user.User, state.Input{Time: time.Unix(0, due), Tick: true})
 			user.DropEndedOriginals()
 			done = append(done, folded{index: index, due: due, user: user.ID(), events: outcome.Events})
 		}
-		user.armed = s.deadline(user)
+		user.armed = user.deadline()
 		heap.Fix(&s.timers, 0)
 	}
 	return done
 }
 
 func (s *shard) fold(in *input) []state.Output {
-	if in.Rejection != nil {
+	user := s.users[in.user]
+	if user == nil && in.Rejection != nil {
 		return s.rules.Apply(state.NewUser(in.user, 0), in.Input).Events
 	}
-	user := s.users[in.user]
 	if user == nil {
-		user = &held{User: state.NewUser(in.user, 0), armed: math.MaxInt64}
+		user = &held{User: state.NewUser(in.user, 0), rules: s.rules, armed: math.MaxInt64}
 		s.users[in.user] = user
 		heap.Push(&s.timers, user)
 	}
-	outcome := s.rules.Apply(user.User, in.Input)
+	user.rules = cmp.Or(in.rules, user.rules)
+	outcome := user.rules.Apply(user.User, in.Input)
 	user.DropEndedOriginals()
-	if due := s.deadline(user); due < user.armed {
+	if due := user.deadline(); due < user.armed {
 		user.armed = due
 		heap.Fix(&s.timers, user.place)
 	}
 	return outcome.Events
 }
 
-func (s *shard) deadline(user *held) int64 {
-	if due := s.rules.Deadline(user.User); !due.IsZero() {
+func (user *held) deadline() int64 {
+	if due := user.rules.Deadline(user.User); !due.IsZero() {
 		return due.UnixNano()
 	}
 	return math.MaxInt64
