@@ -33,7 +33,7 @@ type reading struct {
 
 // pendingText is a field of the result that may hold placeholders.
 type pendingText struct {
-	text         *string
+	text           *string
 	reveal, inJSON bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 	"github.com/turnfold/turnfold/state"
 )
@@ -32,7 +33,7 @@ func (s *Service) republish(ctx context.Context, r ReplayRequest, progress repla
 		return tally, fmt.Errorf("the name to publish under is longer than %d bytes", events.MaxIDBytes)
 	}
 	conn, prefix := s.Server.Conn, ReplayPrefix(s.Env.Settings.Namespace, r.Publish)
-	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(confirmTimeout))
+	js, err := client.JetStream(conn, jetstream.WithPublishAsyncTimeout(confirmTimeout))
 	if err != nil {
 		return tally, err
 	}
@@ -63,7 +64,8 @@ func (s *Service) republish(ctx context.Context, r ReplayRequest, progress repla
 			ack, err = js.PublishAsync(subject, event.JSON)
 			acks = append(acks, ack)
 		}
-		if count, bytes = count+1, bytes+len(event.JSON); err != nil || count < unconfirmedEvents && bytes < unconfirmedBytes {
+		count, bytes = count+1, bytes+len(event.JSON)
+		if err != nil || count < unconfirmedEvents && bytes < unconfirmedBytes {
 			return err
 		}
 		return confirm()

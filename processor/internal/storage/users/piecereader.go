@@ -3,7 +3,6 @@ package users
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
@@ -26,16 +25,7 @@ func (r *PieceReader) Read(ctx context.Context, name string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	subject := r.Buckets.piece(r.Ref, name)
-	found, err := r.Buckets.Sessions.Fetch(ctx, r.fresh, subject)
-	if err != nil {
-		return nil, err
-	}
-	piece, err := r.key.Open(r.Ref, found[subject].Data)
-	if err != nil {
-		return nil, fmt.Errorf("piece %s of the snapshot is missing or damaged: %w", name, err)
-	}
-	return piece, nil
+	return r.Buckets.ReadPiece(ctx, r.fresh, r.Ref, r.key, name)
 }
 
 func (r *PieceReader) open(ctx context.Context) error {
