@@ -59,3 +59,9 @@ func (s *Service) lowerLimits(ctx context.Context, provisioner *store.Provisione
 	}
 	return len(deferred) == 0
 }
+
+func (s *Service) limitsNotInForce() []store.DeferredLimit {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.deferredLimits
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
 	"github.com/turnfold/turnfold/processor/internal/commit/coordinator"
+	"github.com/turnfold/turnfold/processor/internal/health"
 	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
@@ -31,6 +32,10 @@ func (s *Service) operate(running context.Context, c *coordinator.Coordinator) e
 		Instance: c,
 		Queries:  s.queries,
 		Reload:   s.Reload,
+		Doctor: &health.Doctor{
+			Conn: conn, Env: &env, Streams: streams, Workers: s.workers, Dir: s.options.Dir, Keys: s.keys, Embedded: s.broker != nil,
+			Ready: s.Ready, DeferredLimits: s.limitsNotInForce, UnreachableIssuers: s.verifier.Unreachable,
+		},
 		Server: &rpc.Server{
 			Conn: conn, Namespace: env.Settings.Namespace, Instance: c.Instance(),
 			Verify: env.Verifier.Verify, Log: env.Log,

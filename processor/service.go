@@ -132,6 +132,7 @@ func (s *Service) start(ctx, running context.Context) error {
 	}
 	s.background.Go(func() { s.workers.Watch(running, s.health, s.options.Log) })
 	c := coordinator.New(env, streams, s.conn, s.instance())
+	s.background.Go(func() { health.WatchStreams(running, s.conn, streams, s.health, s.options.Log) })
 	s.coordinator.Store(c)
 	s.background.Go(func() { c.Run(running) })
 	if err := s.operate(running, c); err != nil {

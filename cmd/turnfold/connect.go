@@ -24,8 +24,8 @@ type connectFlags struct {
 	natsSecurity
 }
 
-// connect opens a client that acts with --token, or else with a local token for service.
-func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger) (*client.Client, error) {
+// connect opens a client that acts with --token, or else with a local token for service and also.
+func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger, also ...identity.Kind) (*client.Client, error) {
 	options := client.Options{Token: strings.TrimSpace(f.Token), Namespace: f.Namespace, OnError: func(err error) {
 		if !errors.Is(err, nats.ErrAuthExpired) { // the client comes back with a fresh token, or fails
 			log.Warn().Msg(err.Error())
@@ -33,7 +33,7 @@ func (f *connectFlags) connect(service identity.Kind, log zerolog.Logger) (*clie
 	}}
 	security, err := f.options()
 	if err == nil && options.Token == "" {
-		options.TokenSource, err = f.localToken(admin.Grant{Services: []identity.Kind{service}})
+		options.TokenSource, err = f.localToken(admin.Grant{Services: append([]identity.Kind{service}, also...)})
 	}
 	if err != nil {
 		return nil, exitWith(exitCannotRun, err)

@@ -14,11 +14,11 @@ import (
 
 type statusCmd struct {
 	operatorFlags
-	Thorough bool `help:"Count the set-aside users in a store of more than 50,000 too."`
+	Thorough bool `help:"Count the quarantined users in a store of more than 50,000 too."`
 }
 
 func (*statusCmd) Help() string {
-	return `Lag is the commands that wait in the inbox. Held users wait for an issuer's keys, and set-aside ones for "turnfold replay --rebuild".
+	return `Lag is the commands that wait in the inbox. Held users wait for an issuer's keys, and quarantined ones for "turnfold replay --rebuild".
 
 Examples:
 
@@ -38,13 +38,13 @@ func (c *statusCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		table := tabwriter.NewWriter(o.out, 0, 0, 2, ' ', 0)
 		row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
 		row("namespace\t%s\ninstances\t%s\nmaster key\t%s", status.Namespace, strings.Join(status.Instances, ", "), status.MasterKey)
-		row("\nPARTITION\tOWNER\tLAG\tTIMERS\tDUE\tUSERS\tHELD\tSET ASIDE\tLAST COMMIT")
+		row("\nPARTITION\tOWNER\tLAG\tTIMERS\tDUE\tUSERS\tHELD\tQUARANTINED\tLAST COMMIT")
 		for _, p := range status.Partitions {
-			aside := "?"
-			if p.SetAside != nil {
-				aside = strconv.Itoa(*p.SetAside)
+			quarantined := "?"
+			if p.Quarantined != nil {
+				quarantined = strconv.Itoa(*p.Quarantined)
 			}
-			row("%d\t%s\t%d\t%d\t%d\t%d\t%d\t%s\t%s", p.Partition, cell(p.Owner), p.Lag, p.Timers, p.TimersDue, p.Users, p.Held, aside, localTime(p.LastCommit))
+			row("%d\t%s\t%d\t%d\t%d\t%d\t%d\t%s\t%s", p.Partition, cell(p.Owner), p.Lag, p.Timers, p.TimersDue, p.Users, p.Held, quarantined, localTime(p.LastCommit))
 		}
 		row("\nSTREAM\tMESSAGES\tSIZE")
 		for _, s := range status.Streams {

@@ -128,7 +128,7 @@ func (w *Workers) Watch(ctx context.Context, m *metrics.Health, log zerolog.Logg
 		switch missing := !seen.present && seen.waiting > 0; {
 		case missing && !reported:
 			m.NoWorker.Set(1)
-			log.Warn().Uint64("windows", seen.waiting).Msg("no worker takes the waiting windows; " + startWorker)
+			log.Warn().Uint64("windows", seen.waiting).Msg("no worker takes the waiting windows. " + startWorker)
 			reported = true
 		case !missing && reported:
 			m.NoWorker.Set(0)
@@ -138,7 +138,7 @@ func (w *Workers) Watch(ctx context.Context, m *metrics.Health, log zerolog.Logg
 	}
 }
 
-const startWorker = "run `turnfold worker --model NAME`, or give serve a --model"
+const startWorker = "Run `turnfold worker --model NAME`, or give serve a --model."
 
 func listConsumers(ctx context.Context, conn *nats.Conn, stream string) (consumers []*jetstream.ConsumerInfo, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)

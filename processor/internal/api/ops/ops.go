@@ -15,6 +15,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
 	"github.com/turnfold/turnfold/processor/internal/commit/lease"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
+	"github.com/turnfold/turnfold/processor/internal/health"
 	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
@@ -33,6 +34,7 @@ type Service struct {
 	Instance
 	Server  *rpc.Server
 	Queries *query.Service
+	Doctor  *health.Doctor
 	// Reload makes this instance read its configuration file again.
 	Reload func(context.Context) (Reloaded, error)
 }
@@ -43,6 +45,8 @@ func (s *Service) Serve(ctx context.Context) (wait func(), err error) {
 	getOwners.Handle(s.Server, func(context.Context, rpc.None, rpc.Answer[rpc.None]) ([]string, error) { return s.owners(), nil })
 	getInstances.Handle(s.Server, func(context.Context, rpc.None, rpc.Answer[rpc.None]) ([]string, error) { return s.instances(), nil })
 	reloadConfig.Handle(s.Server, func(ctx context.Context, _ rpc.None, _ rpc.Answer[rpc.None]) (Reloaded, error) { return s.Reload(ctx) })
+	examineShared.Handle(s.Server, s.examineShared)
+	examineInstance.Handle(s.Server, s.examineInstance)
 	ListSessions.Handle(s.Server, s.listSessions)
 	ShowSession.Handle(s.Server, s.showSession)
 	exportUser.Handle(s.Server, s.exportUser)

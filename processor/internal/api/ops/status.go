@@ -13,15 +13,15 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
 )
 
-// countAsideUpTo is the number of users up to which reading all their key records is quick.
-const countAsideUpTo = 50_000
+// countQuarantinedUpTo is the number of users up to which reading all their key records is quick.
+const countQuarantinedUpTo = 50_000
 
 // GetStatus describes the namespace as its store shows it.
 const GetStatus rpc.Verb[StatusRequest, rpc.None, Status] = "status"
 
 // StatusRequest is the request of [GetStatus].
 type StatusRequest struct {
-	// Thorough counts the set-aside users however many users there are.
+	// Thorough counts the quarantined users however many users there are.
 	Thorough bool `json:"thorough,omitzero"`
 }
 
@@ -49,9 +49,9 @@ type PartitionStatus struct {
 	Users uint64 `json:"users"`
 	// Held counts the users whose commands wait for an issuer.
 	Held int `json:"held"`
-	// SetAside counts the users who need a rebuild. It is nil if they were not counted.
-	SetAside   *int      `json:"setAside"`
-	LastCommit time.Time `json:"lastCommit"`
+	// Quarantined counts the users who need a rebuild. It is nil if they were not counted.
+	Quarantined *int      `json:"setAside"`
+	LastCommit  time.Time `json:"lastCommit"`
 }
 
 // StreamStatus is the size of a stream or bucket.
@@ -71,7 +71,7 @@ func (s *Service) status(ctx context.Context, r StatusRequest, _ rpc.Answer[rpc.
 			return status, err
 		}
 		status.Streams = append(status.Streams, StreamStatus{stream.Name(), state.Msgs, state.Bytes})
-		r.Thorough = r.Thorough || stream == all.Secrets && state.Msgs <= countAsideUpTo
+		r.Thorough = r.Thorough || stream == all.Secrets && state.Msgs <= countQuarantinedUpTo
 	}
 
 	owners := s.owners()
@@ -86,7 +86,7 @@ func (s *Service) status(ctx context.Context, r StatusRequest, _ rpc.Answer[rpc.
 	return status, err
 }
 
-func (s *Service) describePartition(ctx context.Context, p *PartitionStatus, countAside bool) error {
+func (s *Service) describePartition(ctx context.Context, p *PartitionStatus, countQuarantined bool) error {
 	subjects := s.names().Partition(p.Partition)
 	m, err := store.Last(ctx, s.Streams.Journal, subjects.Journal)
 	if err != nil {
@@ -97,22 +97,26 @@ func (s *Service) describePartition(ctx context.Context, p *PartitionStatus, cou
 		return err
 	}
 	p.Held, p.LastCommit = len(last.Held), m.Time
-	if p.Lag, err = s.Streams.Inbox.Count(ctx, subjects.Inbox+"*", last.Inbox); err != nil {
+	p.Lag, err = s.Streams.Inbox.Count(ctx, subjects.Inbox+"*", last.Inbox)
+	if err != nil {
 		return err
 	}
-	if p.Timers, err = s.Streams.Timers.Count(ctx, subjects.Schedules+"*", 0); err != nil {
+	p.Timers, err = s.Streams.Timers.Count(ctx, subjects.Schedules+"*", 0)
+	if err != nil {
 		return err
 	}
-	if p.TimersDue, err = s.Streams.Timers.Count(ctx, subjects.FiredTimers, 0); err != nil {
+	p.TimersDue, err = s.Streams.Timers.Count(ctx, subjects.FiredTimers, 0)
+	if err != nil {
 		return err
 	}
-	if p.Users, err = s.Streams.Secrets.Count(ctx, subjects.Secrets+"*", 0); err != nil || !countAside {
+	p.Users, err = s.Streams.Secrets.Count(ctx, subjects.Secrets+"*", 0)
+	if err != nil || !countQuarantined {
 		return err
 	}
-	p.SetAside = new(0)
+	p.Quarantined = new(0)
 	return s.Env.Buckets(p.Partition).ScanSecrets(ctx, 1, 0, func(_ keyring.Ref, secrets users.Secrets, _ uint64) error {
 		if secrets.Quarantined() {
-			*p.SetAside++
+			*p.Quarantined++
 		}
 		return nil
 	})

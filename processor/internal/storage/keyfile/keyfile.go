@@ -60,12 +60,7 @@ func Signing(dir string) ([]byte, error) {
 }
 
 // ExistingSigning is like Signing, but makes no key: without one its error is [fs.ErrNotExist].
-func ExistingSigning(dir string) ([]byte, error) {
-	if isMissing(dir, "signing") {
-		return nil, fs.ErrNotExist
-	}
-	return Signing(dir)
-}
+func ExistingSigning(dir string) ([]byte, error) { return Existing(dir, "signing") }
 
 func file(dir, name string) string { return filepath.Join(dir, "keys", name+".key") }
 

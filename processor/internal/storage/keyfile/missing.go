@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // The embedded server keeps its data in DIR/DataFolder, and writes CheckFile there at its first start.
@@ -45,4 +46,35 @@ func lost(dir, holder string, names []string) error {
 			file(dir, name), holder, variable(name), way))
 	}
 	return errors.Join(errs...)
+}
+
+// Existing reads the "signing" or the "store" key, and makes none: without one its error is [fs.ErrNotExist].
+func Existing(dir, name string) ([]byte, error) {
+	if isMissing(dir, name) {
+		return nil, fmt.Errorf("%s: %w", file(dir, name), fs.ErrNotExist)
+	}
+	return single(dir, name)
+}
+
+// ExistingMasters is [Existing] for the master keys, newest first.
+func ExistingMasters(dir string) ([][]byte, error) {
+	if isMissing(dir, "master") {
+		return nil, fmt.Errorf("%s: %w", file(dir, "master"), fs.ErrNotExist)
+	}
+	keys, _, err := load(dir, "master")
+	return keys, err
+}
+
+// Exposed lists the key files that every user of the machine can read.
+func Exposed(dir string) (paths []string) {
+	has := func(path string, bit fs.FileMode) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode()&bit != 0 && runtime.GOOS != "windows"
+	}
+	for _, name := range []string{"master", "signing", "store"} {
+		if path := file(dir, name); has(path, 0o004) && has(filepath.Dir(path), 0o001) && has(dir, 0o001) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
