@@ -55,20 +55,20 @@ func TestTheDoctorFindsWhatIsWrong(t *testing.T) {
 	orPanic(js.UpdateStream(t.Context(), inbox))
 	orPanic(0, orPanic(js.Stream(t.Context(), "TURNFOLD_JOURNAL")).Purge(t.Context()))
 	wantIn(t, i.diagnose(), "problem keys: ", "master.key", "problem consumers: the consumer tools is missing",
-		"problem streams: TURNFOLD_IN is set up so that the broker deletes", "problem marks: ", "JOURNAL")
+		"problem streams: TURNFOLD_IN is set up so that the broker deletes", "problem marks: data of partition 0 is lost from the journal")
 }
 
 func TestTheDoctorComparesInstances(t *testing.T) {
 	t.Parallel()
 	options := instanceOptions(t, "processor: {partitions: 1}")
-	options.NATS = startNATS(t, account("", "max_ack_pending: 10")).ClientURL()
+	options.NATS = startNATS(t, "jetstream {limits {max_ack_pending: 10}}").ClientURL()
 	first := startInstance(t, options)
 	options.Settings = orPanic(settings.Parse("", []byte("processor: {partitions: 1}\nconversation: {maxTurnsPerSession: 3}")))
 	second := startInstance(t, options)
 	first.await("each has seen the other", func() bool {
 		return len(first.coordinator.Load().Roster()) == 2 && len(second.coordinator.Load().Roster()) == 2
 	})
-	wantIn(t, first.diagnose(), "warning instances: their settings differ", "note fsync", "workers hands out at most 10")
+	wantIn(t, first.diagnose(), "warning instances: their settings differ", "note fsync", "workers hands out at most 9")
 
 	if done := orPanic(ops.ReloadAll(t.Context(), first.operator())); len(done) != 2 || done[0].ID == "" || done[0].ID != done[1].ID {
 		t.Errorf("got %+v", done)

@@ -137,7 +137,7 @@ func (d *Doctor) marks(ctx context.Context) []Finding {
 		return r.Failed(err)
 	}
 	for _, loss := range losses {
-		r.Add(Problem, "Restore a backup or accept the loss, as the message says. The partition's users wait until then.", "%s", loss.Error())
+		r.Add(Problem, "Prefer the backup. The partition's users wait until one of the two is done.", "%s", loss.Error())
 	}
 	return r.Otherwise("the streams agree on where each partition stands")
 }
@@ -184,11 +184,11 @@ func (d *Doctor) reportUnread(ctx context.Context, r *Report, c *jetstream.Consu
 		advice = "Start that channel's program. If its clients only subscribe, as `turnfold chat` does, this is harmless."
 	default:
 	}
-	last := "never has"
+	last := "nobody has ever read it"
 	if at := c.Delivered.Last; at != nil {
-		last = fmt.Sprint("has not for ", c.TimeStamp.Sub(*at).Round(time.Second))
+		last = fmt.Sprint("nobody has read it for ", c.TimeStamp.Sub(*at).Round(time.Second))
 	}
-	r.Add(level, advice, "events wait in %s (%d), which nobody reads and %s", c.Name, backlog(c), last)
+	r.Add(level, advice, "events wait in %s (%d), and %s", c.Name, backlog(c), last)
 }
 
 func (d *Doctor) workers(ctx context.Context) []Finding {

@@ -20,8 +20,8 @@ func NewHealth(m *Metrics) *Health {
 		StreamFill: promauto.With(m.registry).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "turnfold_stream_fill_ratio", Help: "Share of a stream's cap that is in use, or 0 if it has none.",
 		}, []string{"stream"}),
-		NoWorker:       gauge("turnfold_no_worker", "1 while windows wait and no worker takes any."),
+		NoWorker:       gauge("turnfold_no_worker", "Set to 1 while windows wait and no worker takes any."),
 		WindowsWaiting: gauge("turnfold_windows_waiting", "Windows and summary requests that no worker has finished. Every instance reports the same total."),
-		ReloadFailed:   gauge("turnfold_config_reload_failed", "1 if the last reload was refused, so that the file differs from the settings in force."),
+		ReloadFailed:   gauge("turnfold_config_reload_failed", "Set to 1 if the last reload was refused, so that the file differs from the settings in force."),
 	}
 }
