@@ -62,8 +62,8 @@ func TestAFullOutputMakesProcessingWaitAndSayWhy(t *testing.T) {
 		must(s.js.UpdateStream(t.Context(), info.Config))
 	}
 	limitOutput(func(info *jetstream.StreamInfo) int64 { return int64(info.State.Bytes) + 200 })
+	heard := must(s.conn.SubscribeSync("turnfold.out.window.>"))
 	s.say("ayu", "m2", "second")
-	s.say("ayu", "m3", "third")
 	s.await("/readyz to say why", func() bool {
 		status, body := s.get("/readyz")
 		return status == http.StatusServiceUnavailable && strings.Contains(body, "TURNFOLD_OUT") && strings.Contains(body, "maximum bytes")
@@ -72,6 +72,12 @@ func TestAFullOutputMakesProcessingWaitAndSayWhy(t *testing.T) {
 		t.Fatal("/healthz:", status)
 	}
 	wantText(t, s.log.String(), "maximum bytes")
+	s.say("ayu", "m3", "third")
+	claims := s.end("TURNFOLD_JOURNAL")
+	s.await("more attempts", func() bool { return s.end("TURNFOLD_JOURNAL") >= claims+2 })
+	if attempts, _, _ := heard.Pending(); attempts != 1 {
+		t.Errorf("a plain subscriber heard the refused window %d times", attempts)
+	}
 	limitOutput(func(*jetstream.StreamInfo) int64 { return -1 })
 	s.expect("window m2", "window m3")
 	s.await("readiness", func() bool { return s.service.Ready() == nil })

@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +25,10 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/keyfile"
 )
 
+var debugLines = regexp.MustCompile(`(?m)^{"level":"debug".*\n`)
+
+var patience = flag.Duration("patience", time.Minute, "how long to wait for anything")
+
 // site is a broker and an instance. The test is inside the broker, with all rights,
 // so that it meets the processor's own checks and can look at the store.
 type site struct {
@@ -41,15 +47,21 @@ type site struct {
 
 func open(t *testing.T, config string) *site {
 	t.Parallel()
+	s := prepare(t, config)
+	s.startAll()
+	return s
+}
+
+// prepare returns a site with an empty folder, and nothing running.
+func prepare(t *testing.T, config string) *site {
 	s := &site{t: t, dir: t.TempDir()}
 	s.configure(config)
 	t.Cleanup(func() {
 		s.stopAll()
 		if t.Failed() {
-			t.Log(s.log.String())
+			t.Log(debugLines.ReplaceAllString(s.log.String(), ""))
 		}
 	})
-	s.startAll()
 	return s
 }
 
@@ -61,7 +73,9 @@ func (s *site) options() processor.Options {
 	return processor.Options{Dir: s.dir, Broker: s.broker, HTTP: "127.0.0.1:0", Settings: s.settings, Log: zerolog.New(&s.log)}
 }
 
-func (s *site) startAll() {
+func (s *site) startAll() { s.startBroker(); s.start() }
+
+func (s *site) startBroker() {
 	s.keys = must(keyfile.Open(s.dir))
 	s.broker = must(broker.Start(broker.Options{
 		Dir: s.dir, Listen: "127.0.0.1:0", StoreKey: s.keys.Store, Log: zerolog.New(&s.log),
@@ -69,7 +83,6 @@ func (s *site) startAll() {
 	}))
 	s.conn = must(s.broker.Connect())
 	s.js = must(jetstream.New(s.conn))
-	s.start()
 }
 
 func (s *site) start() { s.service = must(processor.Start(s.t.Context(), s.options())) }
@@ -165,7 +178,7 @@ func (s *site) await(what string, done func() bool) {
 	s.t.Helper()
 	ticker := time.NewTicker(5 * time.Millisecond)
 	defer ticker.Stop()
-	for deadline := time.Now().Add(time.Minute); !done(); <-ticker.C {
+	for deadline := time.Now().Add(*patience); !done(); <-ticker.C {
 		if time.Now().After(deadline) {
 			s.t.Fatalf("gave up waiting for %s", what)
 		}

@@ -79,8 +79,8 @@ func TestATrimmedJournalNeverReplacesAFullerState(t *testing.T) {
 	s := outside(t, "")
 	s.past("ayu")
 	s.stop()
-	s.start()
 	s.stored("ayu").trimJournal()
+	s.start()
 	window := s.say("ayu", "new", "Is the shop open today?")
 	before := s.held("ayu")
 

@@ -45,8 +45,8 @@ type arrival struct {
 	userID string
 	user   keyring.Ref
 	input  state.Input
-	// operator is the subject of an operator's token.
-	operator string
+	// principal is nil unless the token was verified.
+	principal *identity.Principal
 	// undecided means that the token's issuer is unreachable and its key unknown.
 	undecided bool
 	// wasHeld means that the command is the first that waits in its user's hold.
@@ -90,8 +90,12 @@ func (p *Partition) admitDecided(a arrival) {
 	case in.Rejection != nil && !p.mayReject(&a):
 		a.step = dropIt
 		p.Metrics.Dropped.WithLabelValues(string(in.Rejection.Code)).Inc()
+		if p.Observer != nil {
+			dropped := *in // so that no arrival is moved to the heap
+			p.Observer.Dropped(p.index, a.userID, &dropped)
+		}
 	case in.Rejection == nil && in.Sender.Kind == identity.Ops: // at any log level, like an operator's calls
-		p.log.Log().Str(zerolog.LevelFieldName, "info").Str("operator", identity.Pseudonym(a.operator)).
+		p.log.Log().Str(zerolog.LevelFieldName, "info").Str("operator", identity.Pseudonym(a.principal.Subject)).
 			Str("call", string(in.Command.Type)).Str("user", identity.Pseudonym(a.userID)).Msg("operator's call")
 	}
 	p.arrivals = append(p.arrivals, a)
@@ -118,7 +122,7 @@ func (p *Partition) decode(m store.Message) arrival {
 	default:
 		var forbidden *events.Rejection
 		a.input.Sender, forbidden = identity.Authorize(p.config.Settings, principal, a.userID, &a.input.Command)
-		a.input.Rejection, a.operator = cmp.Or(misaddressed, invalid, forbidden), principal.Subject
+		a.input.Rejection, a.principal = cmp.Or(misaddressed, invalid, forbidden), principal
 	}
 	return a
 }

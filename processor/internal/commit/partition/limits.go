@@ -50,8 +50,9 @@ func (b *buckets[Key]) take(key Key, now time.Time, cost, burst int, perSecond f
 
 // refusalKey keeps a stranger's flood from using up the rejections that a user is owed.
 type refusalKey struct {
-	user   keyring.Ref
-	sender identity.Kind
+	user     keyring.Ref
+	verified bool
+	sender   identity.Kind
 }
 
 // limitRate applies the user's rate limit. Workers, tool runners, agents and operators are never limited.
@@ -77,7 +78,7 @@ func (p *Partition) mayReject(a *arrival) bool {
 	if in.Sender.Kind == identity.Worker && in.Command.ReplyTo != "" { // a turn ends with it
 		return true
 	}
-	left, ok := p.refusals.take(refusalKey{a.user, in.Sender.Kind}, in.Time, 1, refusalBurst, refusalsPerSecond)
+	left, ok := p.refusals.take(refusalKey{a.user, a.principal != nil, in.Sender.Kind}, in.Time, 1, refusalBurst, refusalsPerSecond)
 	if ok && left < 1 {
 		in.Rejection = events.Reject(in.Rejection.Code, "%s (so many of this user's commands are refused that only one a second is answered)", in.Rejection.Message)
 	}

@@ -22,6 +22,8 @@ type Observer interface {
 	// Folding is called just before a command that is not refused is folded. It may set
 	// in.Partial, and must change nothing else. The user is nil if nothing is held.
 	Folding(partition int, rules *state.Rules, u *state.User, in *state.Input)
+	// Dropped is called for a refused command that gets no rejection, because its user has had too many.
+	Dropped(partition int, userID string, in *state.Input)
 	// Published is called for each entry, in order, once its events are stored.
 	Published(Published)
 }

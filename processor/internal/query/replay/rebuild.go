@@ -60,7 +60,7 @@ func (s Source) Rebuild(ctx context.Context, index int, runner *partition.Runner
 	if o.User != "" {
 		share = shareOf(index, s.Env.Ring.Ref(o.User))
 	} else if o.OnlySetAside {
-		refs, err := s.keyHolders(ctx, share, func(secrets users.Secrets) bool { return secrets.Aside })
+		refs, err := s.keyHolders(ctx, share, func(secrets users.Secrets) bool { return secrets.Quarantined() })
 		if err != nil || len(refs) == 0 {
 			return err
 		}
@@ -158,7 +158,7 @@ func chooseForRunning(held *users.User, journaled *member) (*users.User, *Rebuil
 	case held.Key == nil && held.Damage != nil:
 		result.Result, result.Note = Refused, "the user's key is damaged; restore the SECRETS bucket from a backup, or erase the user"
 		return nil, result
-	case held.Key == nil || held.State == nil || held.Secrets.Aside:
+	case held.Key == nil || held.State == nil || held.Secrets.Quarantined():
 		return nil, nil
 	}
 	result.UserID = held.State.ID()
@@ -198,7 +198,7 @@ func (b rebuild) recover(ctx context.Context, p *pass, refs []keyring.Ref) (resu
 				chosen.State.SkipTo(published[held.Ref])
 				result.UserID = chosen.State.ID()
 			}
-			result.UserRef, result.Resumed = held.Ref.String(), chosen != nil && held.Secrets.Aside
+			result.UserRef, result.Resumed = held.Ref.String(), chosen != nil && held.Secrets.Quarantined()
 			results = append(results, result)
 			return chosen
 		})
@@ -213,7 +213,7 @@ func (b rebuild) chooseForStopped(held *users.User, journaled, snapshot *member,
 		published = max(published, snapshot.State.Seq())
 	}
 	switch {
-	case held.State != nil && !held.Secrets.Aside || snapshot.Secrets.Generation != held.Secrets.Generation:
+	case held.State != nil && !held.Secrets.Quarantined() || snapshot.Secrets.Generation != held.Secrets.Generation:
 		return nil, Rebuilt{Result: Refused, Note: "the user changed during the rebuild; run it again"}
 	case journaled.whole(held) && journaled.State.Seq() >= published:
 		return journaled.User, Rebuilt{Result: FromJournal}

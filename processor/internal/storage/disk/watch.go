@@ -74,6 +74,7 @@ func (w *Watcher) look() error {
 	if fault != nil && stopped && time.Since(w.since) > restartAfter {
 		fault = errors.Join(w.Server.ReopenStorage(), w.Server.StorageFault())
 		w.since = time.Now()
+		w.Log.Warn().AnErr("fault", fault).Msg("the broker opened its files again")
 	}
 	if fault != nil {
 		return fmt.Errorf("the broker could not write to the disk of %s, and is opening its files again: %w", w.Dir, fault)
@@ -88,11 +89,11 @@ func (w *Watcher) report(problem error) {
 	switch {
 	case before == nil && problem != nil:
 		w.since = time.Now()
-		w.Log.Error().Err(problem).Msg("refusing new commands")
 		err = w.Server.RefuseCommands("Turnfold's disk is full or failing; send it again later")
+		w.Log.Error().Err(problem).Msg("refusing new commands")
 	case before != nil && problem == nil:
-		w.Log.Info().Msg("the disk has room again; taking commands")
 		err = w.Server.RefuseCommands("")
+		w.Log.Info().Msg("the disk has room again; taking commands")
 	}
 	if err != nil {
 		w.Log.Error().Err(err).Msg("could not tell the broker")
