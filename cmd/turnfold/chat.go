@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -15,36 +14,34 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/policies/identity"
+	"github.com/turnfold/turnfold/events/client"
 	"github.com/turnfold/turnfold/processor/admin"
+	"github.com/turnfold/turnfold/state"
 )
 
 type chatCmd struct {
 	connectFlags
-	User        string        `placeholder:"ID" help:"User to chat as. The default is the sub of --token, or else \"me\"."`
+	User        string        `placeholder:"ID" help:"User to chat as, or with. The default is the sub of a user's --token, or else \"me\"."`
+	Agent       string        `placeholder:"NAME" help:"Be this person, who answers the user in place of the bot."`
 	Role        string        `placeholder:"ROLE" help:"The user's role, which chooses the persona and its tools."`
 	Locale      string        `placeholder:"LOCALE" help:"The user's locale, such as id or en."`
+	Timezone    string        `placeholder:"ZONE" help:"The user's time zone, such as Asia/Jakarta."`
 	Session     string        `default:"default" help:"Session to chat in."`
 	RequestType string        `placeholder:"TYPE" help:"Request type of every turn."`
+	NoStream    bool          `help:"Show each reply only when it is whole."`
 	Timeout     time.Duration `default:"3m" help:"How long to wait for a reply."`
 }
 
-const chatCommands = `/reset         forget this session
-/topic         park the current topic
-/close         summarize and close this session
-/recall WORDS  search long-term memory
-/erase         destroy everything held for this user
-/quit          leave, as Ctrl-D does`
-
 func (*chatCmd) Help() string {
-	return `Replies come from a worker, so start "turnfold worker" too. With the local key, chat also shows
-topics, memories, masks and tokens; a user's own --token may hear only replies. A line is a turn, or:
+	return `Replies come from a worker, so give "turnfold serve" a --model or start "turnfold worker". With the local key, chat
+also shows topics, memories, masks and tokens; a --token hears only what it may. A line is a turn, or:
 
-    ` + strings.ReplaceAll(chatCommands, "\n", "\n    ") + `
+    ` + strings.ReplaceAll(slashHelp(events.PartyUser), "\n", "\n    ") + `
 
 Examples:
 
     turnfold chat --user ayu --role customer
+    turnfold chat --user ayu --agent Dewi
     echo "Where is ORD-7731?" | turnfold chat --user ayu`
 }
 
@@ -53,128 +50,127 @@ func (c *chatCmd) Run(ctx context.Context, log zerolog.Logger) error {
 }
 
 func (c *chatCmd) chat(ctx context.Context, input io.Reader, printer *eventPrinter, log zerolog.Logger) error {
-	if c.Token != "" && c.Role+c.Locale != "" {
-		return exitWith(exitCannotRun, errors.New("with --token, the role and the locale are the token's; leave out --role and --locale"))
+	if err := c.complete(); err != nil {
+		return exitWith(exitCannotRun, err)
 	}
-	var claims jwt.RegisteredClaims
-	_, _, _ = jwt.NewParser().ParseUnverified(strings.TrimSpace(c.Token), &claims) // the broker judges the token
-	c.User = cmp.Or(c.User, claims.Subject, "me")
-	sdk, err := c.connect(identity.Ops, log)
+	// An operator hears every stored event, and a channel hears deltas with real values.
+	observer, err := c.connect(events.PartyOps, log, events.PartyChannel)
 	if err != nil {
 		return err
 	}
-	defer sdk.Close()
-	talk := &conversation{
-		user: c.User, session: cmp.Or(c.Session, events.DefaultSession), printer: printer, sender: sdk,
-		patience: 8 * time.Second, slow: `no answer yet; is "turnfold worker" running?`,
+	defer observer.Close()
+	talk, err := c.newChatter(observer, printer)
+	if err != nil {
+		return err
 	}
-	types := []events.Type{events.Reply, events.Failed, events.Rejected, events.Recalled, events.Erased, events.Reset, events.Closed}
-	if c.Token == "" {
-		token, err := c.localToken(admin.Grant{User: c.User, Roles: strings.Fields(c.Role), Locale: c.Locale})
-		if err != nil {
-			return err
-		}
-		talk.sender, types = sdk.WithTokenSource(token), nil
-	}
-	stop, err := talk.listen(ctx, sdk, types)
+	listener, types := c.listening(observer)
+	stop, err := talk.listen(ctx, listener, types)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if err := c.converse(ctx, input, talk); ctx.Err() == nil {
+
+	interactive := input == os.Stdin && isTerminal(os.Stdin)
+	if interactive {
+		as := c.User
+		if c.Agent != "" {
+			as = c.Agent + " with " + c.User
+		}
+		printer.line("", styleDim, "chat", fmt.Sprintf("as %s in the session %s; /help lists the commands", as, c.Session))
+	}
+	if c.Token == "" {
+		talk.catchUp(ctx, admin.Caller{Conn: observer.Conn(), Namespace: c.Namespace, Token: observer.Token})
+	}
+	lines, readFault := readLines(input)
+	if interactive {
+		talk.interact(ctx, lines)
+	} else if err := talk.follow(ctx, lines); err != nil && ctx.Err() == nil {
 		return err
 	}
+	return readFault()
+}
+
+// complete checks the flags against each other, and fills in the user.
+func (c *chatCmd) complete() error {
+	switch {
+	case c.Agent != "" && c.Role+c.Locale+c.Timezone+c.RequestType != "":
+		return errors.New("--role, --locale, --timezone and --request-type are the user's; leave them out with --agent")
+	case c.Token != "" && c.Role+c.Locale != "":
+		return errors.New("with --token, the role and the locale are the token's; leave out --role and --locale")
+	}
+	var claims jwt.RegisteredClaims
+	if c.Agent == "" {
+		_, _, _ = jwt.NewParser().ParseUnverified(strings.TrimSpace(c.Token), &claims) // the broker judges the token
+	}
+	c.User, c.Session = cmp.Or(c.User, claims.Subject, "me"), cmp.Or(c.Session, events.DefaultSession)
 	return nil
 }
 
-// converse reads lines until the input ends. A script's first failure ends it too.
-func (c *chatCmd) converse(ctx context.Context, input io.Reader, talk *conversation) error {
-	interactive := input == os.Stdin && isTerminal(os.Stdin)
-	if interactive {
-		talk.printer.line("", styleDim, "chat", fmt.Sprintf("as %s in the session %s; /help lists the commands", c.User, talk.session))
+func (c *chatCmd) newChatter(observer *client.Client, printer *eventPrinter) (*chatter, error) {
+	talk := &chatter{flags: c, sender: observer, conversation: &conversation{
+		user: c.User, session: c.Session, printer: printer, patience: 8 * time.Second, slow: "no answer yet; is a worker running?",
+	}}
+	grant := admin.Grant{User: c.User, Roles: strings.Fields(c.Role), Locale: c.Locale}
+	if c.Agent != "" {
+		talk.party, grant = events.PartyAgent, admin.Grant{Services: []events.Party{events.PartyAgent}}
 	}
-	lines, readError := readLines(input)
-	for {
-		if interactive {
-			fmt.Print(talk.printer.label(styleBold, "you"))
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case e := <-talk.heard:
-			if interactive {
-				fmt.Println()
-			}
-			talk.printer.print(e)
-		case line, open := <-lines:
-			if !open {
-				return readError()
-			} else if line == "/quit" {
-				return nil
-			} else if !interactive {
-				talk.printer.line("", styleBold, "you", line)
-			}
-			if err := c.perform(ctx, talk, line); err != nil && !interactive {
-				return err
-			} else if err != nil && !errors.Is(err, errShown) {
-				talk.printer.line("", styleRed, "error", err.Error())
-			}
-		}
+	if c.Token != "" {
+		return talk, nil
 	}
-}
-
-func (c *chatCmd) perform(ctx context.Context, talk *conversation, line string) error {
-	command := events.Command{Type: events.CommandTurn, Role: events.RoleUser, Content: events.Text(line), RequestType: c.RequestType}
-	switch word, rest, _ := strings.Cut(line, " "); word {
-	case "/reset":
-		command = events.Command{Type: events.CommandReset}
-	case "/topic":
-		command = events.Command{Type: events.CommandReset, Mode: events.ModeSoft}
-	case "/close":
-		command = events.Command{Type: events.CommandClose}
-	case "/recall":
-		command = events.Command{Type: events.CommandRecall, Query: rest}
-	case "/erase":
-		command = events.Command{Type: events.CommandErase}
-	case "/help":
-		talk.printer.line("", styleDim, "help", chatCommands)
-		return nil
-	}
-	id, err := talk.send(ctx, command)
+	token, err := c.localToken(grant)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	timeout := c.Timeout
-	if command.Type == events.CommandClose {
-		timeout = 2 * time.Second // closing a closed session gives no event
+	talk.sender = observer.WithTokenSource(token)
+	if c.Agent == "" {
+		token, err = c.localToken(admin.Grant{Services: []events.Party{events.PartyChannel}, Roles: grant.Roles})
+		talk.asChannel = observer.WithTokenSource(token)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err = talk.printOutcome(ctx, id)
-	if command.Type == events.CommandClose && errors.Is(err, context.DeadlineExceeded) {
-		talk.printer.line("", styleDim, "closed", "no session seems to be open")
-		return nil
-	}
-	return err
+	return talk, err
 }
 
-// readLines sends the lines that are not blank. Once the channel is closed, fault says why.
-func readLines(input io.Reader) (_ <-chan string, fault func() error) {
-	lines := make(chan string)
-	scanner := bufio.NewScanner(input)
-	scanner.Buffer(nil, events.MaxCommandBytes)
-	go func() {
-		defer close(lines)
-		for scanner.Scan() {
-			if line := strings.TrimSpace(strings.TrimPrefix(scanner.Text(), "\uFEFF")); line != "" {
-				lines <- line
+// listening returns the view of the client and the types with which to hear all that chat may.
+func (c *chatCmd) listening(observer *client.Client) (*client.Client, []events.Type) {
+	party := events.PartyUser
+	if c.Agent != "" {
+		party = events.PartyAgent
+	}
+	var types []events.Type
+	if c.Token == "" {
+		types = []events.Type{client.AllStored}
+	} else {
+		observer = observer.OnRoute(party.Route())
+		for _, spec := range events.Events {
+			if spec.Heard.Has(party) && !spec.Live {
+				types = append(types, spec.Type)
 			}
 		}
-	}()
-	return lines, func() error {
-		if err := scanner.Err(); err != nil {
-			return fmt.Errorf("cannot read a line of at most %d bytes: %w", events.MaxCommandBytes, err)
+	}
+	// An agent's token hears no replies, which would end the deltas' line.
+	if !c.NoStream && (c.Token == "" || party == events.PartyUser) {
+		types = append(types, events.Delta)
+	}
+	return observer, types
+}
+
+// catchUp shows who has the session and which calls wait, and to an agent what was said last.
+func (c *chatter) catchUp(ctx context.Context, operator admin.Caller) {
+	const recent = 8
+	ctx, cancel := context.WithTimeout(ctx, quietCommandWait)
+	defer cancel()
+	// A session that does not exist yet has nothing to show.
+	_, _ = admin.ShowSession.Call(ctx, operator, admin.SessionRequest{User: c.user, Session: c.session}, func(view state.SessionView) error {
+		for _, turn := range view.Turns[max(len(view.Turns)-recent, 0):] {
+			if c.party == events.PartyAgent && turn.Text != "" && (turn.Kind == "user" || turn.Kind == "assistant") {
+				c.printer.line("", styleDim, "earlier", turn.Kind+": "+excerpt(turn.Text))
+			}
+		}
+		if view.State != events.StateBot {
+			c.show(&events.Event{Type: events.Handoff, State: view.State})
+		}
+		for _, call := range view.Approvals {
+			c.show(&events.Event{Type: events.ApprovalRequested, CallID: call.CallID, Name: call.Name, Arguments: call.Arguments, Approver: call.Approver})
 		}
 		return nil
-	}
+	})
 }

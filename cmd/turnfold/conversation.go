@@ -2,81 +2,178 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
-
-	"github.com/nats-io/nuid"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
 )
 
-// conversation sends one user's commands and prints that user's events, for chat and demo.
+// conversation prints the events of one session and keeps what later commands need to
+// know of them, for chat and demo.
 type conversation struct {
 	user, session string
-	// sender carries the user's token.
-	sender  *client.Client
-	printer *eventPrinter
-	heard   chan *events.Event
-	// patience is how long an answer may take before slow is printed.
+	printer       *eventPrinter
+	heard         chan *events.Event
+	// patience is how long an answer may take to start before slow is printed.
 	patience time.Duration
 	slow     string
+
+	draft client.Draft
+	// unfinished is the text of the answer that is being streamed.
+	unfinished string
+	state      events.State
+	// approvals are the approval-requested events that are not known to be decided, oldest first.
+	approvals []*events.Event
+	// lastHandoff is the last handoff event that was printed.
+	lastHandoff *events.Event
 }
 
-// listen starts hearing the user's events of the given types, or of all.
+// listen starts hearing the user's events of the given types. Deltas are left out if the broker forbids them.
 func (c *conversation) listen(ctx context.Context, observer *client.Client, types []events.Type) (stop func(), err error) {
 	c.heard = make(chan *events.Event, 64)
-	return observer.Listen(c.user, types, func(e *events.Event) {
-		if e.SessionID == "" || e.SessionID == c.session || e.Type == events.Recalled || e.Type == events.Erased {
+	hear := func(e *events.Event) {
+		aboutUser := e.SessionID == "" || e.Type == events.Recalled || e.Type == events.Erased || e.Type == events.Forgotten
+		if aboutUser || e.SessionID == c.session {
 			select {
 			case c.heard <- e:
 			case <-ctx.Done():
 			}
 		}
-	})
+	}
+	stop, err = observer.Listen(c.user, types, hear)
+	if i := slices.Index(types, events.Delta); i >= 0 && errors.Is(err, events.CodeForbidden) {
+		return observer.Listen(c.user, slices.Concat(types[:i], types[i+1:]), hear)
+	}
+	return stop, err
 }
 
-func (c *conversation) send(ctx context.Context, command events.Command) (id string, err error) {
-	command.ID, command.SessionID = nuid.Next(), c.session
-	return command.ID, c.sender.Send(ctx, c.user, command)
+// show prints an event.
+func (c *conversation) show(e *events.Event) {
+	c.note(e)
+	if delta := c.draft.Add(e); delta != nil && !e.Human {
+		c.showDelta(delta)
+	}
+	if e.Type == events.Handoff {
+		// An operator hears the copy for agents and that for the channel, which says less.
+		repeat := c.lastHandoff != nil && c.lastHandoff.CauseID == e.CauseID && c.lastHandoff.State == e.State
+		if repeat && e.Reason+e.Summary == "" {
+			return
+		}
+		c.lastHandoff = e
+	}
+	if e.Type != events.Delta {
+		c.printer.print(e)
+	}
+}
+
+// showDelta prints the text so far again if another line has interrupted it.
+func (c *conversation) showDelta(delta *events.Event) {
+	if delta.Index == 0 {
+		c.unfinished = ""
+	}
+	c.unfinished += delta.Text
+	if !c.printer.streaming {
+		delta = &events.Event{Type: events.Delta, Text: c.unfinished}
+	}
+	c.printer.print(delta)
+}
+
+func (c *conversation) note(e *events.Event) {
+	switch e.Type {
+	case events.Handoff:
+		c.state = e.State
+	case events.ApprovalRequested:
+		c.approvals = append(c.approvals, e)
+	case events.ToolAuthorized, events.ToolDenied:
+		c.decided(e.CallID)
+	case events.Closed, events.Erased:
+		c.state, c.approvals = events.StateBot, nil
+	}
+}
+
+func (c *conversation) decided(callID string) {
+	c.approvals = slices.DeleteFunc(c.approvals, func(e *events.Event) bool { return e.CallID == callID })
+}
+
+func (c *conversation) withPerson() bool {
+	return c.state == events.StateWaiting || c.state == events.StateHuman
+}
+
+// ends reports whether nothing more will come of a command after e, unless someone else acts.
+func ends(e *events.Event, command *events.Command) bool {
+	if !client.Concerns(e, command) {
+		return false
+	}
+	switch e.Type {
+	case events.Reply:
+		return !e.Interim
+	case events.Reset, events.Closed: // a turn can cause these too, on its way to a window
+		return e.Reason == events.ReasonRequested
+	case events.Handoff: // a person's turn is followed by its reply
+		return !command.Human
+	case events.Failed, events.Rejected, events.Recalled, events.Erased, events.Forgotten, events.Message, events.ApprovalRequested:
+		return true
+	default:
+		return false
+	}
 }
 
 // errShown stands for a rejected or failed event that is already on the screen.
 var errShown = exitWith(exitFailed, nil)
 
-// printOutcome prints events up to the last that the command with this id will cause.
-func (c *conversation) printOutcome(ctx context.Context, id string) error {
-	last, err := c.printUntil(ctx, func(e *events.Event) bool {
-		switch e.Type {
-		case events.Reply, events.Failed:
-			return e.TurnID == id && !e.Interim
-		case events.Reset, events.Closed: // a turn can cause these too, on its way to a window
-			return e.CauseID == id && e.Reason == events.ReasonRequested
-		case events.Rejected, events.Recalled, events.Erased:
-			return e.CauseID == id
-		default:
-			return false
-		}
-	})
-	if err == nil && (last.Type == events.Rejected || last.Type == events.Failed) {
+// faultOf returns errShown if the last event of a command says that it went wrong.
+func faultOf(last *events.Event) error {
+	if last.Type == events.Rejected || last.Type == events.Failed && last.Reason != events.ReasonCancelled {
 		return errShown
 	}
-	return err
+	return nil
 }
 
-func (c *conversation) printUntil(ctx context.Context, last func(*events.Event) bool) (*events.Event, error) {
+// showOutcome prints events up to the last that a command causes.
+func (c *conversation) showOutcome(ctx context.Context, command *events.Command) error {
+	last, err := c.showUntil(ctx, func(e *events.Event) bool { return ends(e, command) })
+	if err != nil {
+		return err
+	}
+	return faultOf(last)
+}
+
+func (c *conversation) showUntil(ctx context.Context, last func(*events.Event) bool) (*events.Event, error) {
 	slow := time.After(c.patience)
 	for {
 		select {
 		case e := <-c.heard:
-			c.printer.print(e)
+			c.show(e)
 			if last(e) {
 				return e, nil
 			}
 		case <-slow:
-			c.printer.line("", styleDim, "waiting", c.slow)
+			c.showSlow()
 		case <-ctx.Done():
+			c.printer.endStreaming()
 			return nil, fmt.Errorf("no answer came: %w", context.Cause(ctx))
 		}
+	}
+}
+
+// showRest prints what was published together with the last event.
+func (c *conversation) showRest() {
+	const quiet = 100 * time.Millisecond
+	for {
+		select {
+		case e := <-c.heard:
+			c.show(e)
+		case <-time.After(quiet):
+			return
+		}
+	}
+}
+
+func (c *conversation) showSlow() {
+	if !c.printer.streaming {
+		c.printer.line("", styleDim, "waiting", c.slow)
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
-	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor"
 	"github.com/turnfold/turnfold/processor/admin"
@@ -51,9 +50,9 @@ func runDemo(ctx context.Context, printer *eventPrinter, log zerolog.Logger) (er
 	group, playing := errgroup.WithContext(ctx)
 	playing, finish := context.WithCancel(playing)
 	defer finish()
-	start := func(kind identity.Kind, run func(*client.Client) error) {
+	start := func(party events.Party, run func(*client.Client) error) {
 		group.Go(func() error {
-			sdk, err := target.connect(kind, log)
+			sdk, err := target.connect(party, log)
 			if err != nil {
 				return err
 			}
@@ -61,18 +60,18 @@ func runDemo(ctx context.Context, printer *eventPrinter, log zerolog.Logger) (er
 			return run(sdk)
 		})
 	}
-	start(identity.Worker, func(sdk *client.Client) error { return sdk.Work(playing, client.ConsumeOptions{}, demoModel) })
-	start(identity.Tool, func(sdk *client.Client) error { return sdk.RunTools(playing, client.ConsumeOptions{}, demoTool) })
-	start(identity.Ops, func(sdk *client.Client) error {
-		token, err := target.localToken(admin.Grant{User: "ayu", Roles: []string{"customer"}, Locale: "en"})
-		if err != nil {
+	start(events.PartyWorker, func(sdk *client.Client) error { return sdk.Work(playing, client.ConsumeOptions{}, demoModel) })
+	start(events.PartyTool, func(sdk *client.Client) error { return sdk.RunTools(playing, client.ConsumeOptions{}, demoTool) })
+	start(events.PartyOps, func(observer *client.Client) error {
+		user, userErr := target.localToken(admin.Grant{User: "ayu", Roles: []string{"customer"}, Locale: "en"})
+		agent, agentErr := target.localToken(admin.Grant{Services: []events.Party{events.PartyAgent}})
+		if err := errors.Join(userErr, agentErr); err != nil {
 			return err
 		}
-		talk := &conversation{
-			user: "ayu", session: events.DefaultSession, sender: sdk.WithTokenSource(token), printer: printer,
-			patience: 10 * time.Second, slow: "this machine is busy",
-		}
-		if err := playDemo(playing, sdk, talk); err != nil {
+		play := &demoPlay{asUser: observer.WithTokenSource(user), asAgent: observer.WithTokenSource(agent), conversation: &conversation{
+			user: "ayu", session: events.DefaultSession, printer: printer, patience: 10 * time.Second, slow: "this machine is busy",
+		}}
+		if err := play.run(playing, observer); err != nil {
 			return err
 		}
 		finish()
@@ -81,31 +80,55 @@ func runDemo(ctx context.Context, printer *eventPrinter, log zerolog.Logger) (er
 	return group.Wait()
 }
 
-func playDemo(ctx context.Context, observer *client.Client, talk *conversation) error {
-	stop, err := talk.listen(ctx, observer, nil)
+// demoPlay takes the parts of the user and the agent.
+type demoPlay struct {
+	*conversation
+	asUser, asAgent *client.Client
+}
+
+func (p *demoPlay) run(ctx context.Context, observer *client.Client) error {
+	stop, err := p.listen(ctx, observer, nil)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	talk.printer.caption("A support chat through a real broker and processor, with a scripted model.")
-	for i, scene := range demoScenes {
-		talk.printer.caption(scene.caption)
-		if scene.afterIdle {
-			if _, err := talk.printUntil(ctx, func(e *events.Event) bool { return e.Type == events.Closed }); err != nil {
-				return err
-			}
-		}
-		talk.printer.line("", styleBold, talk.user, scene.user)
-		turn := client.UserTurn(talk.session, scene.user)
-		turn.Metadata = fmt.Appendf(nil, `{"scene":%d}`, i)
-		id, err := talk.send(ctx, turn)
-		if err == nil {
-			err = talk.printOutcome(ctx, id)
-		}
-		if err != nil {
+	p.printer.caption("A support chat through a real broker and processor, with a scripted model.")
+	for i := range demoScenes {
+		if err := p.scene(ctx, i); err != nil {
 			return err
 		}
 	}
-	talk.printer.caption("Next, with a model of your own: turnfold serve, turnfold worker and turnfold chat.")
+	p.printer.caption("Next, with a model of your own: turnfold serve --model NAME, and turnfold chat.")
 	return nil
+}
+
+func (p *demoPlay) scene(ctx context.Context, number int) error {
+	scene := &demoScenes[number]
+	p.printer.caption(scene.caption)
+	if scene.afterIdle {
+		if _, err := p.showUntil(ctx, func(e *events.Event) bool { return e.Type == events.Closed }); err != nil {
+			return err
+		}
+	}
+	p.printer.line("", styleBold, p.user, scene.user)
+	turn := client.UserTurn(p.session, scene.user)
+	turn.Metadata = fmt.Appendf(nil, `{"scene":%d}`, number)
+	if err := p.act(ctx, p.asUser, turn); err != nil {
+		return err
+	}
+	switch {
+	case len(p.approvals) > 0:
+		p.printer.line("", styleBold, "Dewi", "approves")
+		return p.act(ctx, p.asAgent, client.Approve(p.session, p.approvals[0].CallID))
+	case p.withPerson():
+		return p.act(ctx, p.asAgent, client.HumanTurn(p.session, "Dewi", scene.reply))
+	}
+	return nil
+}
+
+func (p *demoPlay) act(ctx context.Context, sender *client.Client, command events.Command) error {
+	if err := sender.Send(ctx, p.user, command); err != nil {
+		return err
+	}
+	return p.showOutcome(ctx, &command)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -39,6 +40,8 @@ type eventPrinter struct {
 	// feed is for a reader who did not send the turns: each event gets its time,
 	// user and session, and each window its last message.
 	feed bool
+	// streaming says that the last line is a reply that is still being written.
+	streaming bool
 }
 
 func newEventPrinter(out *os.File) *eventPrinter {
@@ -65,7 +68,23 @@ func (p *eventPrinter) print(e *events.Event) {
 	case events.Reset:
 		line(styleCyan, "reset", "%s, %s", e.Mode, e.Reason)
 	case events.Reply:
-		line(styleGreen, "reply", "%s", e.Content)
+		p.reply(margin, e)
+	case events.Delta:
+		p.delta(e)
+	case events.Handoff:
+		line(styleCyan, "handoff", "%s", strings.TrimSpace(describeHandoff(e)+"\n"+e.Summary))
+	case events.Message:
+		line(styleBold, "message", "%s", e.Content)
+	case events.ApprovalRequested:
+		// Whoever approves must see all the arguments, so they are not cut.
+		line(styleYellow, "approval", "%s %s waits for the %s", e.Name, e.Arguments, e.Approver)
+		if p.feed {
+			line(styleDim, "call", "%s", e.CallID)
+		}
+	case events.Forgotten:
+		line(styleCyan, "forgot", "it is gone from history, summaries and memory")
+	case events.Imported:
+		line(styleCyan, "imported", "%d stored, %d repeated, %d expired, %d of open sessions left out", e.Counts.Stored, e.Counts.Repeated, e.Counts.Expired, e.Counts.Live)
 	case events.Failed:
 		line(styleRed, "failed", "%s", e.Reason)
 	case events.ToolAuthorized:
@@ -90,14 +109,57 @@ func (p *eventPrinter) print(e *events.Event) {
 	}
 }
 
-// line prints text after a label. Further lines are indented, so that no text
-// can pass for another event.
-func (p *eventPrinter) line(margin string, s style, label, text string) {
+// reply prints a reply, or ends the line on which deltas have spelt it out.
+func (p *eventPrinter) reply(margin string, e *events.Event) {
+	switch {
+	case e.Human:
+		p.line(margin, styleGreen, "agent", strings.TrimPrefix(e.Name+": "+e.Content, ": "))
+	case p.streaming:
+		p.endStreaming()
+	default:
+		p.line(margin, styleGreen, "reply", e.Content)
+	}
+	if e.FinishReason == "length" || e.FinishReason == "content_filter" {
+		p.line(margin, styleYellow, "cut off", e.FinishReason)
+	}
+	if e.Usage != (events.Usage{}) {
+		usage := fmt.Sprintf("%s, %d tokens in (%d cached), %d out", e.Model, e.Usage.PromptTokens, e.Usage.Prompt.CachedTokens, e.Usage.CompletionTokens)
+		p.line(margin, styleDim, "model", strings.TrimPrefix(usage, ", "))
+	}
+}
+
+// delta adds to the reply on the last line. The deltas must come from a client.Draft.
+func (p *eventPrinter) delta(e *events.Event) {
+	if e.Index == 0 && p.streaming {
+		p.line("", styleDim, "again", "the model starts over")
+	}
+	if !p.streaming {
+		_, _ = fmt.Fprint(p.out, p.label(styleGreen, "reply"))
+	}
+	p.streaming = true
+	_, _ = fmt.Fprint(p.out, indented(e.Text, labelWidth))
+}
+
+func (p *eventPrinter) endStreaming() {
+	if p.streaming {
+		p.streaming = false
+		_, _ = fmt.Fprintln(p.out)
+	}
+}
+
+// indented makes text printable, and indents its further lines so that none can pass for another event.
+func indented(text string, width int) string {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	for i := range lines {
 		lines[i] = printable(lines[i])
 	}
-	text = strings.Join(lines, "\n"+strings.Repeat(" ", len([]rune(margin))+labelWidth))
+	return strings.Join(lines, "\n"+strings.Repeat(" ", width))
+}
+
+// line prints text after a label.
+func (p *eventPrinter) line(margin string, s style, label, text string) {
+	p.endStreaming()
+	text = indented(text, len([]rune(margin))+labelWidth)
 	if s == styleDim {
 		text = p.paint(s, text)
 	}
@@ -113,6 +175,13 @@ func (p *eventPrinter) paint(s style, text string) string {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[" + string(stylePlain) + "m"
+}
+
+func describeHandoff(e *events.Event) string {
+	who := map[events.State]string{
+		events.StateWaiting: "waiting for a person", events.StateHuman: "a person has the session", events.StateBot: "the bot has the session",
+	}[e.State]
+	return strings.TrimSuffix(cmp.Or(who, string(e.State))+": "+excerpt(e.Reason), ": ")
 }
 
 func describeWindow(e *events.Event) string {

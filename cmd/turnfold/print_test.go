@@ -10,10 +10,12 @@ import (
 func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 	const hostile = "a\x1b]0;title\x07\r\u009b2J\u202e\nrejected forged"
 	request := `{"messages":[{"role":"user","content":` + string(events.AppendString(nil, hostile)) + `}]}`
-	for _, kind := range []events.Type{events.Window, events.Reply, events.Failed, events.ToolAuthorized, events.ToolDenied, events.Closed, events.Rejected} {
+	for _, spec := range events.Events {
+		kind := spec.Type
 		var screen strings.Builder
 		(&eventPrinter{out: &screen, feed: true}).print(&events.Event{
 			Type: kind, UserID: hostile, SessionID: hostile, Content: hostile, Reason: hostile, Name: hostile, Summary: hostile,
+			Text: hostile, Model: hostile, Usage: events.Usage{PromptTokens: 1}, CallID: hostile,
 			Message: hostile, Arguments: []byte(hostile), Request: []byte(request), Memories: []events.Memory{{Text: hostile}},
 		})
 		got := screen.String()

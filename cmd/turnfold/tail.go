@@ -1,31 +1,36 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/policies/identity"
+	"github.com/turnfold/turnfold/events/client"
 )
+
+// tailBatch keeps the events in flight, of up to 1 MiB each, below what the broker buffers for one client.
+const tailBatch = 48
 
 type tailCmd struct {
 	connectFlags
 	User    string        `placeholder:"ID" help:"Show only this user's events."`
 	Session string        `placeholder:"ID" help:"Show only this session's events."`
-	Type    []string      `enum:"window,reset,reply,failed,tool-authorized,tool-denied,closed,summary-requested,recalled,erased,rejected" help:"Show only these types: ${enum}."`
+	Type    []string      `help:"Show only these types of event, such as reply,failed,handoff."`
 	Since   time.Duration `placeholder:"10m" help:"Start this far back instead of now."`
 	Follow  bool          `default:"true" negatable:"" help:"Keep waiting for new events."`
 	JSON    bool          `help:"Print each event whole, as a line of JSON."`
 }
 
 func (*tailCmd) Help() string {
-	return `Needs the ops scope. Replies and tool arguments hold real personal data; the rest is redacted.
+	return `Needs the ops scope. Replies, messages for agents and tool arguments hold real personal data; the rest is redacted.
 
 Examples:
 
@@ -34,17 +39,33 @@ Examples:
     turnfold tail --type rejected,failed --json`
 }
 
+// Validate is called by the parser.
+func (c *tailCmd) Validate() error {
+	var stored []string
+	for _, spec := range events.Events {
+		if !spec.Live {
+			stored = append(stored, string(spec.Type))
+		}
+	}
+	for _, t := range c.Type {
+		if !slices.Contains(stored, t) {
+			return fmt.Errorf("--type must be among %s but got %q", strings.Join(stored, ", "), t)
+		}
+	}
+	return nil
+}
+
 func (c *tailCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	return c.tail(ctx, newEventPrinter(os.Stdout), log)
 }
 
 func (c *tailCmd) tail(ctx context.Context, printer *eventPrinter, log zerolog.Logger) error {
-	sdk, err := c.connect(identity.Ops, log)
+	sdk, err := c.connect(events.PartyOps, log)
 	if err != nil {
 		return err
 	}
 	defer sdk.Close()
-	js, err := jetstream.New(sdk.Conn())
+	js, err := client.JetStream(sdk.Conn())
 	if err != nil {
 		return err
 	}
@@ -56,7 +77,8 @@ func (c *tailCmd) tail(ctx context.Context, printer *eventPrinter, log zerolog.L
 	if !c.Follow && consumer.CachedInfo().NumPending == 0 {
 		return nil
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(8 << 20))
+	batch := min(tailBatch, cmp.Or(consumer.CachedInfo().Config.MaxRequestBatch, tailBatch))
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(batch))
 	if err != nil {
 		return err
 	}

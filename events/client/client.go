@@ -6,9 +6,13 @@
 // are stored in the order of the calls. Under load, the client groups commands
 // into atomic batches by itself.
 //
-// [Client.Work], [Client.RunTools] and [Client.Deliver] take events from the
-// processor's durable consumers, at least once each, and share them with every
-// other client that does the same.
+// [Client.Ask] and [Client.AskStreaming] also wait for the command's answer.
+// [UserTurn], [Cancel], [Approve] and the like make the commands.
+//
+// [Client.Work], [Client.WorkStreaming], [Client.RunTools], [Client.Deliver] and
+// [Client.DeliverToAgents] take events from the processor's durable consumers, at least
+// once each, and share them with every other client that does the same. Package
+// provider turns a window into the request of a model's API.
 package client
 
 import (
@@ -106,8 +110,8 @@ func (c *Client) WithTokenSource(source func() string) *Client {
 }
 
 // OnRoute returns a view of the client whose Listen and Ask hear one route only:
-// a channel's name, or [events.RouteWorker] or [events.RouteTool], which is all
-// that those scopes may hear.
+// a channel's name, or [events.RouteWorker], [events.RouteTool] or [events.RouteAgent],
+// which is all that those scopes may hear.
 func (c *Client) OnRoute(route string) *Client {
 	view := *c
 	view.route = route
@@ -127,11 +131,6 @@ func (c *Client) Close() {
 	if c.ownsConn {
 		c.conn.Close()
 	}
-}
-
-// UserTurn makes a user's turn with a fresh id. An empty session is the default one.
-func UserTurn(session, text string) events.Command {
-	return events.Command{Type: events.CommandTurn, ID: nuid.Next(), SessionID: session, Role: events.RoleUser, Content: events.Text(text)}
 }
 
 // Send stores a command in a user's inbox. A nil error means stored, not

@@ -138,7 +138,7 @@ func (c *Client) consume(ctx context.Context, consumer string, options ConsumeOp
 }
 
 func (n *consumption) bind(ctx context.Context) (jetstream.Consumer, error) {
-	js, err := jetstream.New(n.conn)
+	js, err := JetStream(n.conn)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func (n *consumption) bind(ctx context.Context) (jetstream.Consumer, error) {
 	switch {
 	case err == nil:
 		return source, nil
-	case denied(n.conn, jetstream.DefaultAPIPrefix+"CONSUMER.INFO."+stream+"."+n.Consumer):
+	case denied(n.conn, APIPrefix(n.conn)+"CONSUMER.INFO."+stream+"."+n.Consumer):
 		return nil, events.Reject(events.CodeForbidden, "the broker does not let this connection read the consumer %s of %s; check the token's scope and the namespace", n.Consumer, stream)
 	default:
 		return nil, fmt.Errorf("find the consumer %s of %s (has turnfold serve started, in this namespace?): %w", n.Consumer, stream, err)

@@ -25,6 +25,14 @@ func (c *Client) Listen(user string, types []events.Type, hear func(*events.Even
 	if len(types) == 0 {
 		types = []events.Type{AllStored}
 	}
+	return c.listen(user, types, nil, hear)
+}
+
+// listen does not fail if the broker forbids the optional types, as an outside server
+// does whose rights were written before those types existed.
+func (c *Client) listen(user string, types, optional []events.Type, hear func(*events.Event)) (stop func(), err error) {
+	// The connection remembers only the broker's last complaint, so the required types go last.
+	types = slices.Concat(optional, types)
 	var subscriptions []*nats.Subscription
 	stopped := make(chan struct{})
 	stop = sync.OnceFunc(func() {
@@ -60,7 +68,7 @@ func (c *Client) Listen(user string, types []events.Type, hear func(*events.Even
 	}
 	// The broker reports a forbidden subscription before it answers a ping.
 	if c.conn.IsConnected() && c.conn.FlushTimeout(requestTimeout) == nil {
-		for _, s := range subscriptions {
+		for _, s := range subscriptions[len(optional):] {
 			if denied(c.conn, s.Subject) {
 				stop()
 				return nil, events.Reject(events.CodeForbidden, "the broker does not let this connection hear those events; use that user's token, or a channel's or an operator's")

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,9 +122,10 @@ func (p *puller) request(ctx context.Context) error {
 	if !p.conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	ctx, cancel := context.WithTimeout(ctx, pullWait)
+	wait := min(pullWait, cmp.Or(p.source.CachedInfo().Config.MaxRequestExpires, pullWait))
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	// The heartbeat notices a request that was lost with its server.
-	batch, err := p.source.Fetch(p.queue.free(), jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(time.Second))
+	batch, err := p.source.Fetch(p.allowed(p.queue.free()), jetstream.FetchContext(ctx), jetstream.FetchHeartbeat(min(time.Second, wait/3)))
 	if err != nil {
 		cancel()
 		return err
@@ -132,13 +134,18 @@ func (p *puller) request(ctx context.Context) error {
 	return nil
 }
 
+// allowed keeps the size of a request within the consumer's limit, which a managed account may set.
+func (p *puller) allowed(count int) int {
+	return min(count, cmp.Or(p.source.CachedInfo().Config.MaxRequestBatch, count))
+}
+
 // look takes a few of the events that the consumer has now, to find users who are not being served.
 func (p *puller) look() error {
 	p.caughtUp = true // unless an event says otherwise
 	if !p.conn.IsConnected() {
 		return nats.ErrDisconnected
 	}
-	batch, err := p.source.FetchNoWait(min(p.queue.count, lookAhead))
+	batch, err := p.source.FetchNoWait(p.allowed(min(p.queue.count, lookAhead)))
 	if err != nil {
 		return err
 	}

@@ -97,16 +97,28 @@ func (c *Client) RunTools(ctx context.Context, options ConsumeOptions, tool func
 	})
 }
 
-// Deliver passes a channel's reply, failed, reset, closed and rejected events to
+// Deliver passes a channel's events, such as reply, failed and approval-requested, to
 // deliver until ctx ends, and then returns nil. It needs a token of the channel
-// scope, and misses nothing that happened while it was away.
+// scope, and misses nothing that happened while it was away. Deltas are not stored,
+// so only [Client.Listen] hears those.
 //
 // An error is retried with backoff unless it is [Permanent]; an event that is
 // given up is dropped. Retries and concurrency can reorder a user's events,
 // whose Seq gives the true order.
 func (c *Client) Deliver(ctx context.Context, channel string, options ConsumeOptions, deliver func(context.Context, *events.Event) error) error {
-	return c.consume(ctx, events.ChannelConsumer(channel), options, role{
+	return c.consume(ctx, events.ChannelConsumer(channel), options, delivering(deliver))
+}
+
+// DeliverToAgents is [Client.Deliver] for the desk where people answer customers. It needs
+// a token of the agent scope, and passes on handoff, message and approval-requested events.
+// Answer them with [HumanTurn], [HandToBot], [Approve] and [Deny].
+func (c *Client) DeliverToAgents(ctx context.Context, options ConsumeOptions, deliver func(context.Context, *events.Event) error) error {
+	return c.consume(ctx, events.AgentsConsumer, options, delivering(deliver))
+}
+
+func delivering(deliver func(context.Context, *events.Event) error) role {
+	return role{
 		handle: func(ctx context.Context, d *delivery) (*events.Command, error) { return nil, deliver(ctx, d.event) },
 		giveUp: func(*events.Event, string) *events.Command { return nil },
-	})
+	}
 }

@@ -44,25 +44,35 @@ func withoutKeys(value any, keys ...string) any {
 	return value
 }
 
-// survives checks that the SDK's type holds all of a request: it drops what it does not know.
-func survives[Params any](t *testing.T, file string, unknownToIt ...string) {
+// lost returns what the SDK's type cannot hold of a request: it drops what it does not know.
+func lost[Params any](request []byte, unknownToIt ...string) string {
 	var want, got any
-	must(0, json.Unmarshal(must(os.ReadFile("../testdata/"+file)), &want))
+	must(0, json.Unmarshal(request, &want))
 	// The SDKs set stream by the method that is called.
 	withoutKeys(want, append(unknownToIt, "stream")...)
 	var params Params
 	must(0, json.Unmarshal(must(json.Marshal(want)), &params))
 	must(0, json.Unmarshal(must(json.Marshal(params)), &got))
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-ours +theirs):\n%s", file, diff)
-	}
+	return cmp.Diff(want, got)
 }
 
 func TestRequestsFitTheSDKsTypes(t *testing.T) {
-	// These two are other providers' additions, which go back only because such a provider sent them.
-	survives[openai.ChatCompletionNewParams](t, "chat.json", "reasoning_content", "extra_content")
-	survives[responses.ResponseNewParams](t, "responses.json")
-	survives[anthropic.MessageNewParams](t, "anthropic.json")
+	for file, check := range map[string]func([]byte) string{
+		// These two are other providers' additions, which go back only because such a provider sent them.
+		"chat.json": func(b []byte) string {
+			return lost[openai.ChatCompletionNewParams](b, "reasoning_content", "extra_content")
+		},
+		"responses.json": func(b []byte) string { return lost[responses.ResponseNewParams](b) },
+		"anthropic.json": func(b []byte) string { return lost[anthropic.MessageNewParams](b) },
+	} {
+		request := must(os.ReadFile("../testdata/" + file))
+		if diff := check(request); diff != "" {
+			t.Errorf("%s (-ours +theirs):\n%s", file, diff)
+		}
+		if check(bytes.Replace(request, []byte(`"text":`), []byte(`"txet":`), 1)) == "" {
+			t.Errorf("%s: a misspelt field goes unnoticed", file)
+		}
+	}
 }
 
 func stream(file string) *http.Response {
