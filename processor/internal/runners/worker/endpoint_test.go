@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -62,7 +63,7 @@ func asker(t *testing.T, s settings.Model, api http.HandlerFunc) func(context.Co
 		t.Fatal(err)
 	}
 	return func(ctx context.Context) error {
-		_, err := m.ask(ctx, &events.Event{Request: []byte("{}")}, "", nil)
+		_, err := m.ask(ctx, &events.Event{Request: []byte(`{"messages":[{"role":"user","content":"a"}]}`)}, "", nil)
 		return err
 	}
 }
@@ -96,5 +97,23 @@ func TestAModelThatFallsSilentIsGivenUp(t *testing.T) {
 	})
 	if err := ask(t.Context()); err == nil || !strings.Contains(err.Error(), "silent for 300ms") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFieldsThatAServerRefusesAreLeftOutFromThenOn(t *testing.T) {
+	var requests atomic.Int32
+	ask := asker(t, settings.Model{API: "responses"}, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		body, _ := io.ReadAll(r.Body)
+		for param, field := range map[string]string{"stream": `"stream":true`, "include": `"include"`} {
+			if strings.Contains(string(body), field) {
+				http.Error(w, `{"error":{"param":"`+param+`"}}`, http.StatusBadRequest)
+				return
+			}
+		}
+		_, _ = io.WriteString(w, `{"status":"completed","output":[{"type":"message","content":[{"text":"a"}]}]}`)
+	})
+	if err := errors.Join(ask(t.Context()), ask(t.Context())); err != nil || requests.Load() != 4 {
+		t.Errorf("%v after %d requests", err, requests.Load())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"sync"
@@ -38,15 +39,16 @@ var httpClient = func() *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }()
 
+type extraFields = map[string]jsontext.Value
+
 // model is one entry of the settings, ready to be asked. It is safe for concurrent use.
 type model struct {
 	settings.Model
 	endpoint
-	extra map[string]jsontext.Value
+	// extra holds the extra fields, and those that undo what the server has refused.
+	extra atomic.Pointer[extraFields]
 	// calls holds a token for each request under way.
 	calls chan struct{}
-	// unstreamed is set by the extra fields, or once the server has refused to stream.
-	unstreamed atomic.Bool
 
 	mu sync.Mutex
 	// pausedUntil holds back every request, since Retry-After speaks for the whole account.
@@ -63,8 +65,8 @@ func newModel(s settings.Model) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &model{Model: s, endpoint: e, extra: extra, calls: make(chan struct{}, cmp.Or(s.Concurrency, defaultConcurrency))}
-	m.unstreamed.Store(extra["stream"] != nil)
+	m := &model{Model: s, endpoint: e, calls: make(chan struct{}, cmp.Or(s.Concurrency, defaultConcurrency))}
+	m.extra.Store(&extra)
 	return m, nil
 }
 
@@ -88,17 +90,22 @@ func (m *model) ask(ctx context.Context, window *events.Event, name string, live
 		}
 	}
 
-	options := provider.Options{Model: name, Stream: !m.unstreamed.Load(), Extra: m.extra}
-	answer, err := m.post(ctx, window, options, live)
-	if options.Stream && errors.Is(err, errNoStreaming) {
-		options.Stream = false
-		answer, err = m.post(ctx, window, options, live)
-		if err == nil {
-			m.unstreamed.Store(true)
+	extra := m.extra.Load()
+	for retried := false; ; retried = true {
+		answer, err := m.post(ctx, window, provider.Options{Model: name, Stream: (*extra)["stream"] == nil, Extra: *extra}, live)
+		refused, ok := errors.AsType[*refusedFieldError](err)
+		if ok && (*extra)[refused.name] == nil {
+			amended := extraFields{refused.name: refused.instead}
+			maps.Copy(amended, *extra)
+			extra = &amended
+			continue
 		}
+		if retried && err == nil {
+			m.extra.Store(extra)
+		}
+		answer.Model = cmp.Or(answer.Model, name)
+		return answer, err
 	}
-	answer.Model = cmp.Or(answer.Model, name)
-	return answer, err
 }
 
 func (m *model) post(ctx context.Context, window *events.Event, options provider.Options, live io.Writer) (client.Answer, error) {

@@ -19,8 +19,13 @@ import (
 // maxRetryAfter is the longest wait that is better than telling the user now.
 const maxRetryAfter = 5 * time.Minute
 
-// errNoStreaming is within the error of a server that refuses the fields that ask for a stream.
-var errNoStreaming = errors.New("it refuses to stream")
+// refusedFieldError says that a server refuses a field that the worker adds and can do without.
+type refusedFieldError struct {
+	error
+	name string
+	// instead is the value that turns the field off.
+	instead jsontext.Value
+}
 
 // refusal turns a response other than 200 into an error that says whether to retry.
 func (m *model) refusal(response *http.Response, body []byte) error {
@@ -31,9 +36,13 @@ func (m *model) refusal(response *http.Response, body []byte) error {
 	_ = json.Unmarshal(body, &detail, jsontext.AllowInvalidUTF8(true)) // a proxy's HTML leaves just the status
 	cause := &detail.Error
 	text := cause.Describe(fmt.Sprintf("the model's API answered %d", status))
-	badRequest := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
-	if badRequest && (cause.Param == "stream" || bytes.Contains(body, []byte("stream_options"))) {
-		return client.Permanent(fmt.Errorf("%s; %w", text, errNoStreaming))
+	if status == http.StatusBadRequest || status == http.StatusUnprocessableEntity {
+		switch {
+		case cause.Param == "stream" || bytes.Contains(body, []byte("stream_options")):
+			return client.Permanent(&refusedFieldError{errors.New(text), "stream", jsontext.Value("false")})
+		case cause.Param == "include": // a model that does not reason has no encrypted reasoning
+			return client.Permanent(&refusedFieldError{errors.New(text), "include", jsontext.Value("null")})
+		}
 	}
 	if advice := cmp.Or(adviceByCause[cause.Code], adviceByCause[cause.Param], adviceByCause[cause.Type], adviceByStatus[status]); advice != "" {
 		text += "; " + advice
