@@ -48,7 +48,15 @@ func (e event) text() string {
 	return all.String()
 }
 
-func (e event) last() string { return e.messages[len(e.messages)-1].Content.String() }
+// last returns the last message's text. Of merged user messages and notes it returns the last one.
+func (e event) last() string {
+	m := e.messages[len(e.messages)-1]
+	text := m.Content.String()
+	if i := strings.LastIndex(text, "\n\n"); i >= 0 && m.Role == "user" {
+		return text[i+2:]
+	}
+	return text
+}
 
 // roles spells the messages' roles with a letter each.
 func (e event) roles() string {
@@ -59,9 +67,11 @@ func (e event) roles() string {
 	return string(letters)
 }
 
-// holds reports whether a message has exactly this text.
+// holds reports whether a message has exactly this text, alone or merged with its neighbours. The record does not count.
 func (e event) holds(text string) bool {
-	return slices.ContainsFunc(e.messages, func(m message) bool { return m.Content.String() == text })
+	return slices.ContainsFunc(e.messages, func(m message) bool {
+		return strings.Contains("\n\n"+m.Content.String()+"\n\n", "\n\n"+text+"\n\n")
+	})
 }
 
 // auditor checks one user's events, knowing nothing of how they are made.
@@ -130,6 +140,11 @@ func (e *event) readRequest(t testing.TB) {
 func (e *event) providerFault() string {
 	if roles := e.roles(); !strings.HasPrefix(roles, "SU") || strings.Count(roles, "S") > 1 || strings.HasSuffix(roles, "A") {
 		return "roles out of order"
+	}
+	if roles := e.roles(); strings.Contains(roles, "UU") || strings.Contains(roles, "AA") {
+		return "one role twice in a row"
+	} else if strings.Contains(roles, "T") && e.tools == "" {
+		return "calls in a request with no tools"
 	}
 	var waiting, ids []string
 	for _, m := range e.messages {

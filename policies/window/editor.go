@@ -52,7 +52,7 @@ func (h *History) Edit(preamble *Preamble, layout Layout, maxBytes int) Editor {
 	frame := preamble.frame
 	layout.Zone = cmp.Or(layout.Zone, time.UTC)
 	e := Editor{History: h, preamble: preamble, counter: meter{frame.counter, frame.mediaTokens}, layout: layout, room: preamble.room(maxBytes)}
-	e.recordLimit = e.room.tokens * 3 / 4
+	e.recordLimit = e.room.tokens * 7 / 8
 	// The lines that DecodeFormat1 makes come first, and are not counted yet.
 	uncounted := h.Summary != nil && len(h.Summary.Lines) > 0 && h.Summary.Lines[0].Tokens == 0
 	if h.MediaTokens != frame.mediaTokens || uncounted {

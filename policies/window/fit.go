@@ -11,13 +11,14 @@ var (
 	// Cuts that spare the newest user message and the newest calls.
 	pastCuts = [...]func(*Editor){
 		(*Editor).dropOldProviderData,
-		func(e *Editor) { e.condenseOldResults(e.fullLength()) },
+		func(e *Editor) { e.condenseResults(e.lastIndex(Assistant), e.fullLength()) },
 		(*Editor).dropOldMedia,
 		(*Editor).dropMemories,
 		func(e *Editor) { e.shareAmongNewResults(e.room.tokens / 2) },
-		func(e *Editor) { e.evictExchanges(e.previousStart) },
 		(*Editor).shedRecord,
-		func(e *Editor) { e.condenseOldResults(summary.Brief) },
+		func(e *Editor) { e.condenseResults(e.previousStart(), summary.Brief) },
+		func(e *Editor) { e.evictExchanges(e.previousStart) },
+		func(e *Editor) { e.condenseResults(e.lastIndex(Assistant), summary.Brief) },
 		(*Editor).compactRecord,
 		func(e *Editor) { e.squeezeRecord(e.room.tokens / 3) },
 		func(e *Editor) { e.evictExchanges(e.currentStart) },
@@ -98,7 +99,8 @@ func (e *Editor) rewrite(m *Message, c chat) {
 	e.used = e.used.plus(m.cost())
 }
 
-func (e *Editor) condenseOldResults(length summary.Length) {
+// condenseResults shortens the results before end, the oldest first.
+func (e *Editor) condenseResults(end int, length summary.Length) {
 	if e.used.tokens <= e.available().tokens && slices.ContainsFunc(e.Messages, func(m Message) bool { return m.Flags&hasMedia != 0 }) {
 		// Only bytes are over, and media takes far more of them.
 		e.dropOldMedia()
@@ -107,7 +109,7 @@ func (e *Editor) condenseOldResults(length summary.Length) {
 		}
 	}
 	goal := e.lowWater()
-	for i, end := 0, e.lastIndex(Assistant); i < end && !e.used.within(goal); i++ {
+	for i := 0; i < end && !e.used.within(goal); i++ {
 		if m := &e.Messages[i]; m.Kind == Result && m.Tokens > cutNoteTokens {
 			e.condense(m, length)
 		}
@@ -183,6 +185,9 @@ func (e *Editor) evictOldCalls() {
 			end, rest = end+1, rest.minus(e.Messages[end].cost())
 		}
 		e.evict(first, end)
+		if first > 0 {
+			e.Messages[first-1].Flags |= callsLeft
+		}
 		e.shedRecord()
 	}
 }

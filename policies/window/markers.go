@@ -1,7 +1,6 @@
 package window
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/turnfold/turnfold/policies/summary"
@@ -32,20 +31,34 @@ const (
 	cutStart   = "[cut at offset "
 )
 
-var (
-	ownTag    = regexp.MustCompile(`(?i)<(\s*/?\s*(?:` + recordTag + `|` + memoriesTag + `|` + lateResultTag + `|` + passagesTag + `)\b)`)
-	ownRemark = regexp.MustCompile(`(?i)\[(\s*(?:system\s+note\s*:|written\s+by\s+a\s+human\s+agent))`)
-)
-
 // defuse changes the first character of anything in a text that would pass for Turnfold's own wrapper or remark.
 func defuse(text string) string {
-	if strings.Contains(text, "<") && ownTag.MatchString(text) {
-		text = ownTag.ReplaceAllString(text, "‹$1")
+	text = replaceBefore(text, '<', "‹", recordTag, memoriesTag, lateResultTag, passagesTag)
+	return replaceBefore(text, '[', "(", noteStart[1:len(noteStart)-2], humanStart[1:])
+}
+
+// replaceBefore replaces each bracket that one of the words follows, in any letter case.
+func replaceBefore(text string, bracket byte, with string, words ...string) string {
+	var out strings.Builder
+	copied := 0
+	for i := 0; ; i++ {
+		next := strings.IndexByte(text[i:], bracket)
+		if next < 0 {
+			break
+		}
+		i += next
+		rest := strings.TrimLeft(text[i+1:], " /\t\r\n")
+		for _, word := range words {
+			if n, _ := matchStart(rest, word); n > 0 {
+				out.WriteString(text[copied:i] + with)
+				copied = i + 1
+			}
+		}
 	}
-	if strings.Contains(text, "[") && ownRemark.MatchString(text) {
-		text = ownRemark.ReplaceAllString(text, "($1")
+	if copied == 0 {
+		return text
 	}
-	return text
+	return out.String() + text[copied:]
 }
 
 // asLine makes a text fit to stand as one line inside a wrapper.

@@ -55,8 +55,9 @@ const (
 	hasMedia
 	wasCut
 	hasCalls
-	resumed // it came back with a parked topic
-	shortID // the result shows its call's id in nine characters
+	resumed   // it came back with a parked topic
+	callsLeft // calls that were made for this request have gone to the record
+	shortID   // the result shows its call's id in nine characters
 )
 
 // Source is what is known of a message beside its text.
@@ -110,6 +111,8 @@ type rare struct {
 	MemoryIDs []string `cbor:"5,keyasint,omitempty"`
 	// Gist is an offloaded result as the record takes it.
 	Gist string `cbor:"6,keyasint,omitempty"`
+	// Unsigned says that the provider data is reasoning in plain text alone.
+	Unsigned bool `cbor:"7,keyasint,omitempty"`
 }
 
 const contentKey = `,"content":`

@@ -26,7 +26,7 @@ func (e *Editor) Park() {
 		if m.Kind > Result {
 			continue
 		}
-		m.dropProviderData()
+		m.retireProviderData()
 		m.Flags |= resumed
 		if m.Flags&hasMedia != 0 {
 			e.dropMedia(m)

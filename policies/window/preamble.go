@@ -49,7 +49,7 @@ type Frame struct {
 	// recordFraming is what the record's message takes beside its lines.
 	recordFraming int
 	// The notes that a window may add to a history.
-	startNote, resumedNote, bridge *Message
+	startNote, resumedNote, callsLeftNote, bridge *Message
 	// mistral says that the model wants call ids of nine characters, and no user message straight after a result.
 	mistral bool
 
@@ -92,6 +92,7 @@ func NewFrame(p Persona, counter *tokens.Counter) (*Frame, error) {
 	}
 	f.startNote = new(textMessage(Note, startNote, meter{Counter: counter}))
 	f.resumedNote = new(textMessage(Note, resumedNote, meter{Counter: counter}))
+	f.callsLeftNote = new(textMessage(Note, callsLeftNote, meter{Counter: counter}))
 	f.bridge = new(textMessage(Assistant, bridgeText, meter{Counter: counter}))
 	if f.Spare() < 0 {
 		return nil, fmt.Errorf("the system prompt takes %d tokens and the tools %d, which leaves less than %d of the %d that may be used; raise maxTokens or shorten them",

@@ -27,13 +27,14 @@ func (m *Message) addProviderData(object []byte, counter meter) {
 			return
 		}
 	}
-	count := 0
+	count, unsigned := 0, true
 	for _, s := range stringsOf(object) {
+		unsigned = unsigned && !s.opaque
 		if !s.opaque {
 			count += 1 + counter.Count(s.text)
 		}
 	}
-	m.Rare = &rare{ProviderAt: len(m.JSON) - 1, ProviderTokens: count}
+	m.Rare = &rare{ProviderAt: len(m.JSON) - 1, ProviderTokens: count, Unsigned: unsigned}
 	m.JSON = m.JSON[:len(m.JSON)-1] + "," + string(bytes.TrimSpace(object)[1:])
 	m.Tokens += int32(count)
 	m.derived = derived{}
@@ -55,9 +56,17 @@ func (m *Message) dropProviderData() {
 	}
 }
 
+// retireProviderData drops the data of a message whose tool loop has ended,
+// since a signature may hold only under the prefix that the model saw. Plain
+// reasoning stays with a call, which DeepSeek wants for as long as the call is shown.
+func (m *Message) retireProviderData() {
+	if m.Rare != nil && (!m.Rare.Unsigned || m.Flags&hasCalls == 0) {
+		m.dropProviderData()
+	}
+}
+
 // loopStart returns where the tool loop starts that no plain answer has ended.
-// Providers refuse its calls without their provider data. Older data may go,
-// and must once the prefix that it was signed under has changed.
+// Providers refuse its calls without their provider data.
 func (h *History) loopStart() int {
 	i := len(h.Messages)
 	for i > 0 && (h.Messages[i-1].Kind != Assistant || h.Messages[i-1].Flags&hasCalls != 0) {
@@ -68,7 +77,7 @@ func (h *History) loopStart() int {
 
 func (e *Editor) dropOldProviderData() {
 	for i := range e.loopStart() {
-		e.Messages[i].dropProviderData()
+		e.Messages[i].retireProviderData()
 	}
 	e.used = costOf(e.Messages)
 }

@@ -159,7 +159,7 @@ func (e *Editor) outcome(id, whole string) (text string, stored bool) {
 
 // recordCapacity is the size at which the stored record is compacted.
 func (e *Editor) recordCapacity() summary.Room {
-	return e.recordOf(e.room.tokens*2/3 - recordFraming)
+	return e.recordOf(e.room.tokens*3/4 - recordFraming)
 }
 
 func (e *Editor) recordOf(tokens int) summary.Room {
@@ -180,7 +180,7 @@ func (e *Editor) recordChanged() {
 	}
 	e.compactor().Shed(&s.Record, capacity.Part(4))
 	if !s.Within(capacity.Part(7)) {
-		e.compactor().Fit(&s.Record, capacity.Part(5))
+		e.compactor().Fit(&s.Record, capacity.Part(4))
 	}
 }
 

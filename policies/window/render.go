@@ -10,8 +10,9 @@ import (
 
 const (
 	// startNote gives a conversation that the assistant began the first user message that providers demand.
-	startNote   = "[The conversation starts.]"
-	resumedNote = noteStart + "The next messages are repeated from an earlier topic. What the record tells after them is newer.]"
+	startNote     = "[The conversation starts.]"
+	resumedNote   = noteStart + "The next messages are repeated from an earlier topic. What the record tells after them is newer.]"
+	callsLeftNote = noteStart + "The next request is under way. The record ends with calls that were already made for it.]"
 )
 
 // Window describes a request that was rendered.
@@ -54,7 +55,7 @@ func (e *Editor) Render(dst []byte) ([]byte, Window) {
 			dst = appendRun(dst, []*Message{frame.bridge}, &prefix)
 		}
 		if i < loop && (!prefix.intact || !sameTools) {
-			m.dropProviderData()
+			m.retireProviderData()
 		}
 		run = append(run, m)
 	}
@@ -120,18 +121,24 @@ func appendContents(dst []byte, run []*Message, inParts, withNames bool) []byte 
 
 // openingNote returns the note between the record and the messages, or nil.
 func (e *Editor) openingNote() *Message {
-	first := 0
-	for first < len(e.Messages) && e.Messages[first].Kind == Memories {
-		first++
-	}
-	switch hasRecord := e.recordMessage() != nil; {
-	case hasRecord && first < len(e.Messages) && e.Messages[first].Flags&resumed != 0:
-		return e.preamble.frame.resumedNote
-	case !hasRecord && (len(e.Messages) == 0 || e.Messages[0].Kind == Assistant):
-		return e.preamble.frame.startNote
-	default:
+	frame := e.preamble.frame
+	if e.recordMessage() == nil {
+		if len(e.Messages) == 0 || e.Messages[0].Kind == Assistant {
+			return frame.startNote
+		}
 		return nil
 	}
+	for i := range e.Messages {
+		switch m := &e.Messages[i]; {
+		case m.Flags&resumed != 0:
+			return frame.resumedNote
+		case m.Flags&callsLeft != 0:
+			return frame.callsLeftNote
+		case m.Kind.answers():
+			return nil
+		}
+	}
+	return nil
 }
 
 func (e *Editor) closing() *closing {
