@@ -12,7 +12,7 @@ type cues struct {
 
 // calibration has a weight for each fitted cue. Fit it again, as
 // docs/memory.md describes, after a change to the ranking or the built-in model.
-var calibration = [...]float64{-7.25, 4.97, 1.39, 3.65, 1.23}
+var calibration = [...]float64{-8.95, 5.66, 0.98, 3.49, 1.70, 1.13}
 
 // strangerWeight is not fitted. It takes a good match below the default
 // threshold and leaves a perfect one above it.
@@ -20,6 +20,9 @@ const strangerWeight = 2.5
 
 func (r *search) cues(relevance float64) cues {
 	in := &r.intent
+	if in.isIdle {
+		return cues{fitted: [len(calibration)]float64{1}}
+	}
 	c := cues{fitted: [...]float64{
 		1,
 		relevance,
@@ -28,6 +31,8 @@ func (r *search) cues(relevance float64) cues {
 		1 / math.Sqrt(float64(len(r.memories))),
 		// A short query is about its few words, and a long turn only touches on them.
 		1 / max(in.content, 1),
+		// A question about oneself or a known speaker is what memory is for.
+		float64(in.asked * indicator(in.self || in.speaker != 0)),
 	}}
 	// In "can I eat satay in Bali with my allergy?" the name is not who is asked about.
 	if !in.self {

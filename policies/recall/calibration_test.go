@@ -31,9 +31,10 @@ type sample struct {
 // probe returns the cues of the memory with this text, or of the best if text is "".
 func probe(c *chat, query, text string) (found *cues) {
 	q, seen := c.query(query, defaultMinScore), 0
-	c.rank(&q, func(m int32, c2 cues) bool {
-		if seen++; text == "" || c.merged(m, 1).Text == text {
-			found = &c2
+	c.rank(&q, func(m match) bool {
+		seen++
+		if text == "" || c.hitOf(m).Text == text {
+			found = &m.cues
 		}
 		return found == nil && seen < q.Limit
 	})
@@ -114,6 +115,17 @@ func (s *sampler) tell(c *chat, facts, language int) []int {
 	return order[facts:]
 }
 
+// bury tells facts in passing, in the middle of long turns, and asks about each.
+func (s *sampler) bury(c *chat, dialogue []string, rows []int) {
+	for _, row := range rows {
+		other := func() string { return dialogue[s.IntN(len(dialogue))] }
+		text := strings.Join([]string{other(), other(), "By the way,", s.facts[row][0], other()}, " ")
+		c.later(day)
+		c.user(text)
+		s.add("question about a fact told in passing", row, true, probe(c, s.facts[row][1], text))
+	}
+}
+
 // smallStores hold nothing but facts, so any other fact is known to be absent.
 func (s *sampler) smallStores() {
 	for _, facts := range []int{1, 3, 10, 40} {
@@ -141,7 +153,7 @@ func (s *sampler) largeStores(corpus [][]string) {
 				c.Add(c.item(text, i%2 == 0), roomy)
 			}
 		}
-		s.tell(c, 20, round%2)
+		s.bury(c, corpus[order[len(order)-1]], s.tell(c, 20, round%2)[:20])
 		for i := range 80 {
 			dialogue := order[held+s.IntN(len(order)-held)]
 			turns := corpus[dialogue][s.IntN(len(corpus[dialogue])):]

@@ -3,6 +3,7 @@ package recall
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -56,6 +57,19 @@ func (s *Store) merged(m int32, limit int) Hit {
 		question := &s.turns[x.links[latest].previous]
 		hit.Text = "(asked: " + question.text + ") " + hit.Text
 		hit.SourceIDs = slices.Insert(hit.SourceIDs, len(hit.SourceIDs)-1, question.sourceID)
+	}
+	return hit
+}
+
+// hitOf describes a match, with its passages in the order in which they were said.
+func (s *Store) hitOf(m match) Hit {
+	hit := s.merged(s.index.links[m.at].memory, maxSources)
+	if len(m.more) > 0 {
+		var texts []string
+		for _, at := range slices.Sorted(slices.Values(append(m.more, m.at))) {
+			texts = append(texts, s.turns[at].text)
+		}
+		hit.Text = strings.Join(texts, " … ")
 	}
 	return hit
 }

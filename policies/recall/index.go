@@ -20,17 +20,8 @@ const (
 	episodeTurns = 32
 	// maxSpeakers bounds the names that a query can pick a speaker by.
 	maxSpeakers = 32
-)
-
-// trait is something that holds for a memory whatever the query.
-type trait uint8
-
-const (
-	asks       trait = 1 << iota // has a question in it
-	onlyAsks                     // has nothing but questions
-	bareAnswer                   // a word or two in answer to a question
-	tellsTime                    // says when something happened
-	aboutSelf                    // its speaker speaks of themselves
+	// lengthyBytes is the size above which an assistant's turn is an explanation and no longer a remark.
+	lengthyBytes = maxPassageBytes / 2
 )
 
 // memory is a turn together with its repeats.
@@ -41,6 +32,7 @@ type memory struct {
 	terms   uint8  // how many distinct terms it has
 	speaker uint8  // position in index.speakers, plus 1; 0 if unnamed
 	traits  trait
+	sides   words.Role // of a life, that it speaks of
 }
 
 func (m *memory) is(t trait) bool { return m.traits&t != 0 }
@@ -48,7 +40,7 @@ func (m *memory) is(t trait) bool { return m.traits&t != 0 }
 // link places a turn among the others.
 type link struct {
 	memory         int32 // none for small talk
-	previous, next int32 // its neighbours in its session
+	previous, next int32 // the nearest passages of the turns around it in its session
 	earlier        int32 // the previous mention of its memory
 	episode        int32
 }
@@ -60,6 +52,7 @@ type index struct {
 	sketches []sketch // by memory
 	episodes []uint8  // the number of turns in each
 	speakers []words.Term
+	changes  []int32 // the memories with that trait, oldest first
 	postings postings
 	terms    int // the sum over memories
 }
@@ -96,10 +89,20 @@ func (x *index) add(turns []turn, w *workspace) {
 	}
 	traits, content, verdict := traitsOf(w.words)
 	m.traits = traits
-	if question := x.questionBefore(turns, l); question != nil && !m.is(asks) && (content > 0 || verdict) && content <= 2 && len(w.words) <= 4 {
+	for i := range w.words {
+		m.sides |= w.words[i].Role & words.Sides
+	}
+	if !t.fromUser {
+		m.traits &^= changes | corrects
+		if len(t.text) > lengthyBytes || at > 0 && t.continues(&turns[at-1]) {
+			m.traits |= lengthy
+		}
+	}
+	if question := x.questionBefore(turns, l); question != nil && !m.is(asks) && (content > 0 || verdict || len(w.words) == 1 && w.words[0].Class == words.Courtesy) &&
+		content <= 2 && len(w.words) <= 4 {
 		// "Yes" to one question is no repeat of "yes" to another.
 		m.key = words.Mix(m.key, question.key)
-		m.traits |= bareAnswer
+		m.traits = m.traits&^corrects | bareAnswer
 	}
 	if content > 0 || m.is(bareAnswer) {
 		l.memory, l.earlier = x.mention(m, w.words)
@@ -112,9 +115,16 @@ func (x *index) add(turns []turn, w *workspace) {
 func (x *index) place(turns []turn) link {
 	at := len(turns) - 1
 	l := link{memory: none, previous: none, next: none, earlier: none, episode: none}
+	if at > 0 && turns[at].continues(&turns[at-1]) {
+		l.previous, l.episode = x.links[at-1].previous, x.links[at-1].episode
+		return l
+	}
 	for i := at - 1; i >= max(0, at-neighbourReach); i-- {
 		if turns[i].session == turns[at].session {
 			l.previous, x.links[i].next = int32(i), int32(at)
+			for passage := i; passage > 0 && turns[passage].continues(&turns[passage-1]); passage-- {
+				x.links[passage-1].next = int32(at)
+			}
 			if episode := x.links[i].episode; x.episodes[episode] < episodeTurns {
 				l.episode = episode
 			}
@@ -145,26 +155,61 @@ func (x *index) questionBefore(turns []turn, l link) *memory {
 func (x *index) mention(m memory, text []words.Word) (position, earlier int32) {
 	// Wordings are filed among the terms, which spares each user a second table.
 	wording := words.Term(m.key >> 32)
-	for _, position := range x.postings.memories(x.postings.of(wording)) {
-		if known := &x.memories[position]; known.key == m.key {
+	for _, entry := range x.postings.memories(x.postings.of(wording)) {
+		if known := &x.memories[entry.memory()]; known.key == m.key {
 			earlier, known.latest, known.episode = known.latest, m.latest, m.episode
-			return position, earlier
+			return entry.memory(), earlier
 		}
 	}
 	position = int32(len(x.memories))
-	x.postings.add(wording, position)
-	for i := range text {
-		if text[i].Class == words.Content && x.postings.add(text[i].Term, position) && m.terms < 255 {
-			m.terms++
-		}
-		if isReference(text[i].Text) {
-			x.postings.add(numberTerm, position)
-		}
-	}
+	x.postings.add(wording, position, false)
+	m.terms = x.addTerms(text, position)
 	x.terms += int(m.terms)
+	if m.is(changes) {
+		x.changes = append(x.changes, position)
+	}
 	x.memories = append(x.memories, m)
 	x.sketches = append(x.sketches, sketch{})
 	return position, none
+}
+
+// addTerms files a new memory under its terms, and counts the distinct ones.
+func (x *index) addTerms(text []words.Word, memory int32) (count uint8) {
+	// A short turn is about its speaker even without an "I", which chat often drops.
+	const shortTurnWords = 12
+	isForeign, isPersonal := words.IsForeign(text), false
+	for i := range text {
+		word := &text[i]
+		if word.Opens {
+			isPersonal = len(text) <= shortTurnWords || isForeign || slices.ContainsFunc(sentenceAt(text[i:]), words.Word.IsFirstPerson)
+		}
+		if word.Class != words.Content {
+			continue
+		}
+		isTold := isPersonal && !word.Asks
+		if x.postings.add(word.Term, memory, isTold) && count < 255 {
+			count++
+		}
+		if isReference(word.Text) {
+			x.postings.add(numberTerm, memory, isTold)
+		}
+		if !isForeign {
+			continue
+		}
+		if start, ok := word.Start(); ok {
+			x.postings.add(start, memory, isTold)
+		}
+	}
+	return count
+}
+
+// sentenceAt returns the sentence that text starts with.
+func sentenceAt(text []words.Word) []words.Word {
+	end := 1
+	for end < len(text) && !text[end].Opens {
+		end++
+	}
+	return text[:end]
 }
 
 // numberTerm is filed for each reference, so that "my order number" finds "ORD-7731".
@@ -195,35 +240,8 @@ func (x *index) speakerNumber(name string, w *workspace) uint8 {
 	return uint8(i + 1)
 }
 
-// traitsOf also counts the content words, and says whether there is a yes or no.
-func traitsOf(text []words.Word) (traits trait, content int, verdict bool) {
-	stated := false
-	for i := range text {
-		word := &text[i]
-		if word.Asks {
-			traits |= asks
-		}
-		switch word.Class {
-		case words.Content:
-			content++
-			// A question that quotes a number or a code tells something too.
-			stated = stated || !word.Asks || word.Text[len(word.Text)-1] <= '9'
-		case words.Verdict:
-			verdict = true
-		case words.Time:
-			traits |= tellsTime
-		case words.Self:
-			traits |= aboutSelf
-		}
-	}
-	if traits&asks != 0 && !stated {
-		traits |= onlyAsks
-	}
-	return traits, content, verdict
-}
-
 func (x *index) size() int {
-	return int(unsafe.Sizeof(*x)) + bytesOf(x.links) + bytesOf(x.memories) + bytesOf(x.sketches) + bytesOf(x.episodes) +
+	return int(unsafe.Sizeof(*x)) + bytesOf(x.links) + bytesOf(x.memories) + bytesOf(x.sketches) + bytesOf(x.episodes) + bytesOf(x.changes) +
 		bytesOf(x.postings.lists) + bytesOf(x.postings.entries)
 }
 

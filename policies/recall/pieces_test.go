@@ -102,3 +102,28 @@ func FuzzAnyTextIsStoredAndSearched(f *testing.F) {
 		}
 	})
 }
+
+// FuzzLoad checks that no stored bytes can crash a load, and that what loads can be searched and saved.
+func FuzzLoad(f *testing.F) {
+	c := newChat()
+	c.assistant("Are you allergic to peanuts?")
+	c.user("Yes", "I live in Bandung", "We moved to Surabaya", strings.Repeat("A long turn. ", 100))
+	piece := c.Changed()[0]
+	f.Add(piece, 0, piece, 3)
+	f.Add(piece[:len(piece)/2], 0, []byte{0xa0}, -1)
+	f.Fuzz(func(t *testing.T, first []byte, firstName int, second []byte, secondName int) {
+		stored := disk{firstName: first, secondName: second}
+		s, err := Load(stored)
+		if err != nil {
+			return
+		}
+		loaded := &chat{Store: s, session: 1, now: start}
+		loaded.user("My dog is called Rex")
+		loaded.best("Where do I live?")
+		maps.Copy(stored, s.Changed())
+		maps.DeleteFunc(stored, func(_ int, data []byte) bool { return data == nil })
+		if diff := cmp.Diff(s.All(), stored.load(t).All()); diff != "" {
+			t.Errorf("saving changed the store:\n%s", diff)
+		}
+	})
+}

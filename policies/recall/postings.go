@@ -12,9 +12,15 @@ import (
 type postings struct {
 	lists []postingList // an open-addressed table; its length is a power of two
 	// entries holds each list in one run, with room up to the next power of two.
-	entries []int32
+	entries []posting
 	used    int
 }
+
+// posting is a memory's position, doubled, plus 1 if the term stands in what its speaker told of themselves.
+type posting int32
+
+func (p posting) memory() int32 { return int32(p >> 1) }
+func (p posting) isTold() bool  { return p&1 != 0 }
 
 type postingList struct {
 	term  words.Term
@@ -39,12 +45,21 @@ func (p *postings) of(term words.Term) postingList {
 	return *p.slot(term)
 }
 
-func (p *postings) memories(list postingList) []int32 {
+func (p *postings) memories(list postingList) []posting {
 	return p.entries[list.start : list.start+list.count]
 }
 
+func (p *postings) has(term words.Term, memory int32) bool {
+	_, found := slices.BinarySearchFunc(p.memories(p.of(term)), memory, func(entry posting, memory int32) int { return int(entry.memory() - memory) })
+	return found
+}
+
 // add files the newest memory under a term, and reports whether it was not there yet.
-func (p *postings) add(term words.Term, memory int32) bool {
+func (p *postings) add(term words.Term, memory int32, isTold bool) bool {
+	entry := posting(memory << 1)
+	if isTold {
+		entry++
+	}
 	if 4*p.used >= 3*len(p.lists) {
 		p.grow()
 	}
@@ -52,7 +67,8 @@ func (p *postings) add(term words.Term, memory int32) bool {
 	if list.count == 0 {
 		list.term = term
 		p.used++
-	} else if p.entries[list.start+list.count-1] == memory {
+	} else if last := &p.entries[list.start+list.count-1]; last.memory() == memory {
+		*last |= entry
 		return false
 	}
 	if full := list.count&(list.count-1) == 0; full {
@@ -60,7 +76,7 @@ func (p *postings) add(term words.Term, memory int32) bool {
 		p.entries, list.start = slices.Grow(p.entries, room)[:end+room], int32(end)
 		copy(p.entries[end:], old)
 	}
-	p.entries[list.start+list.count] = memory
+	p.entries[list.start+list.count] = entry
 	list.count++
 	return true
 }

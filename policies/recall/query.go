@@ -3,6 +3,7 @@ package recall
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/turnfold/turnfold/policies/embedding"
@@ -50,6 +51,10 @@ type intent struct {
 	asked     float64 // the share of its terms that stand in a question
 	when      bool
 	self      bool // it says "I" or "my", and not "you"
+	quotes    bool // it asks what the assistant said
+	isForeign bool // it is in neither English nor Indonesian, or is a list of keywords
+	sides     words.Role
+	isIdle    bool // it is small talk
 }
 
 // understand fills w.intent.
@@ -65,10 +70,13 @@ func (x *index) understand(w *workspace) {
 	*in = intent{terms: in.terms[:0], period: namedPeriod(w.words, q.Now)}
 	w.seen = w.seen[:0]
 	focused := asksAboutSelf(w.words)
+	in.isForeign = words.IsForeign(w.words)
 	speakers, other, asks, reminds := 0, false, false, false
 	for i := range w.words {
 		word := &w.words[i]
 		asks = asks || word.Asks
+		in.sides |= word.Role & words.Sides
+		in.quotes = in.quotes || word.Role&words.Quotes != 0 && refersToAssistant(w.words[max(0, i-3):i])
 		switch word.Class {
 		case words.When:
 			in.when = true
@@ -87,10 +95,11 @@ func (x *index) understand(w *workspace) {
 				in.speaker = uint8(at + 1)
 				speakers++
 			} else {
-				x.weigh(word, in, focused && !word.Asks)
+				x.weigh(word, in, focused && !word.Asks || word.IsImplied)
 			}
 		}
 	}
+	in.isIdle = in.content == 0 && in.speaker == 0 && !in.period.named() && !(in.self && !other && (asks || reminds))
 	switch {
 	case reminds || asks && in.content == 0:
 		in.asked = 1
@@ -117,6 +126,13 @@ func (in *intent) share(set termSet) float64 {
 	return in.shares[0][set&15] + in.shares[1][set>>4&15] + in.shares[2][set>>8&15] + in.shares[3][set>>12]
 }
 
+// refersToAssistant reports whether the words before "said" or "chat" make it the assistant's: "you said", "our last chat".
+func refersToAssistant(before []words.Word) bool {
+	return slices.ContainsFunc(before, func(word words.Word) bool {
+		return word.Class == words.Other || strings.EqualFold(word.Text, "our") || strings.EqualFold(word.Text, "we") || strings.EqualFold(word.Text, "kita")
+	})
+}
+
 // asksAboutSelf reports whether a turn has a question such as "what was my cat's
 // name?", which is then what memory is wanted for, whatever else the turn says.
 func asksAboutSelf(text []words.Word) bool {
@@ -135,6 +151,11 @@ func asksAboutSelf(text []words.Word) bool {
 // weigh adds a content word to the intent. A word that is an aside counts for little.
 func (x *index) weigh(word *words.Word, in *intent, aside bool) {
 	list := x.postings.of(word.Term)
+	if in.isForeign && list.count == 0 {
+		if start, ok := word.Start(); ok {
+			list = x.postings.of(start)
+		}
+	}
 	if word.Class == words.Date && list.count == 0 {
 		return
 	}
@@ -143,8 +164,13 @@ func (x *index) weigh(word *words.Word, in *intent, aside bool) {
 		part = 0.25
 	}
 	// The imagined memories keep a small store from making every word look common.
-	const imagined = 20
+	const imagined, chatShare = 20, 0.7
 	weight := float64(part * ln(float64(len(x.memories)+imagined)/(float64(max(list.count, 1))+0.5)))
+	// A user's few memories say little about which words are common, so chat at large has a say.
+	weight = float64(weight * (1 - chatShare + float64(chatShare*float64(word.Rarity))/embedding.MaxRarity))
+	if list.count == 0 && in.isForeign && word.Asks {
+		weight /= 2 // no vector can tell that a memory has this in other words
+	}
 	in.content += part
 	in.asked += float64(part * indicator(word.Asks))
 	in.mass += weight

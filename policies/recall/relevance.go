@@ -4,10 +4,10 @@ package recall
 // is wrapped in float64, so that no CPU fuses it with the addition after it.
 const (
 	// What a term counts for if only a neighbour has it.
-	questionShare = 0.8 // the question that the turn answers
+	questionShare = 1 // the question that the turn answers
 	previousShare = 0.5
 	nextShare     = 0.4
-	nearShare     = 0.3 // two turns away
+	nearShare     = 0.4 // two turns away
 
 	// relatedSimilarity is how similar a turn with no term must be to gain all that its context gives.
 	relatedSimilarity = 0.5
@@ -17,12 +17,15 @@ const (
 	meaningWeight    = 1.5  // the turn's similarity
 	contextWeight    = 0.3  // the previous turn's
 	speakerWeight    = 0.125
-	periodWeight     = 0.4
+	periodWeight     = 0.7
 	whenWeight       = 0.15 // "when?" meets "last week"
 	substanceWeight  = 0.1  // times the logarithm of the number of terms
-	selfWeight       = 0.05 // people state facts in the first person
+	selfWeight       = 0.1  // people state facts in the first person
 	recencyWeight    = 0.02 // enough to put a correction before what it corrects
 	questionDiscount = 0.3
+	untoldDiscount   = 0.4 // a term outside what the speaker told of themselves
+	echoDiscount     = 0.2 // a term that only repeats the turn before
+	openingWeight    = 0.1 // people say what is new with them when a session opens
 )
 
 // promise is a quick estimate of relevance, for shortlisting.
@@ -31,6 +34,9 @@ func (r *search) promise(m int32) float64 {
 	score := r.intent.share(r.matched[m]) + float64(episodeWeight*r.intent.share(r.inEpisode[memory.episode])) + r.bySpeaker(memory)
 	if r.intent.period.named() {
 		score += float64(periodWeight * r.intent.period.covers(r.turns[memory.latest].time))
+	}
+	if memory.is(lengthy) && !r.intent.quotes {
+		score = float64(score * (otherAnswerShare + bestAnswerShare) / 2)
 	}
 	return score
 }
@@ -53,12 +59,22 @@ func (r *search) relevance(at int32) float64 {
 	answers := r.questionBefore(r.turns[:at+1], *l) != nil
 
 	similarity := r.similarity(at)
-	context := r.byNeighbours(l, answers) + float64(episodeWeight*in.share(r.inEpisode[l.episode])) + float64(contextWeight*r.similarity(l.previous))
+	context := r.byNeighbours(l, answers) + float64(episodeWeight*in.share(r.inEpisode[l.episode]))
+	// A long answer resembles any query on its subject, which says nothing of the turn after it.
+	if l.previous != none && (r.links[l.previous].memory == none || !r.memoryAt(l.previous).is(lengthy)) {
+		context += float64(contextWeight * r.similarity(l.previous))
+	}
 	if r.matched[l.memory] == 0 && !answers {
 		// Standing next to a match is not enough: "noted" must not come along with the fact.
 		context = float64(context * min(1, similarity/relatedSimilarity))
 	}
 	score := r.byWords(l.memory) + float64(meaningWeight*similarity) + context
+	if !in.quotes {
+		score -= float64(untoldDiscount*in.share(r.matched[l.memory]&^r.told[l.memory])) + float64(echoDiscount*in.share(r.matched[l.memory]&r.termsAt(l.previous)))
+	}
+	if l.previous == none || r.links[l.previous].previous == none {
+		score += openingWeight
+	}
 	score += r.bySpeaker(m) + float64(periodWeight*in.period.covers(t.time))
 	score += float64(substanceWeight * ln(float64(m.terms)+1))
 	score += float64(recencyWeight*float64(at)) / float64(len(r.turns))

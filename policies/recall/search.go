@@ -28,12 +28,16 @@ type workspace struct {
 	intent intent
 
 	matched    []termSet // by memory
+	told       []termSet // by memory: those of matched that its speaker told of themselves
 	inEpisode  []termSet // by episode
 	found      []int32   // the memories with a matched term
 	marks      []mark    // by turn
 	marked     []int32
 	candidates []int32 // turns
+	rated      []ranked
 	best       shortlist
+	shown      []int32 // the turns yielded so far
+	chain      []int32 // a fact and its updates
 }
 
 // mark is what one search has worked out about a turn.
@@ -67,12 +71,12 @@ func (s *Store) Search(q Query) []Hit {
 		return nil
 	}
 	var hits []Hit
-	s.rank(&q, func(m int32, c cues) bool {
-		score := c.score()
+	s.rank(&q, func(m match) bool {
+		score := m.cues.score()
 		if score < q.MinScore {
 			return false
 		}
-		hit := s.merged(m, maxSources)
+		hit := s.hitOf(m)
 		hit.Score = score
 		hits = append(hits, hit)
 		return len(hits) < q.Limit
@@ -81,16 +85,17 @@ func (s *Store) Search(q Query) []Hit {
 }
 
 // rank yields memories, best first.
-func (s *Store) rank(q *Query, yield func(memory int32, c cues) bool) {
+func (s *Store) rank(q *Query, yield func(match) bool) {
 	r := search{index: s.indexed(), workspace: workspaces.Get().(*workspace), turns: s.turns}
 	defer r.release()
 	r.query = *q
 	r.understand(r.workspace)
-	if r.intent.content == 0 && r.intent.asked == 0 && q.MinScore > 0 {
+	if r.intent.isIdle && q.MinScore > 0 {
 		return // "ok thanks" is about nothing
 	}
 	r.matched, r.inEpisode, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.inEpisode, len(r.episodes)), zeroed(r.marks, len(r.turns))
-	defer r.tidy()
+	r.told = zeroed(r.told, len(r.memories))
+	defer r.clearMarks()
 
 	r.measureBackground()
 	wanted := min(q.Limit, len(r.memories))
@@ -99,49 +104,31 @@ func (s *Store) rank(q *Query, yield func(memory int32, c cues) bool) {
 	r.shortlistByVector(size / 2)
 	r.shortlistByDate(size)
 
-	r.rateCandidates(max(1, mentionsTried*wanted))
-	r.found = r.found[:0]
-	for _, entry := range r.best.entries {
-		if m := r.links[entry.position].memory; !slices.Contains(r.found, m) {
-			r.found = append(r.found, m)
-			if !yield(m, r.cues(entry.score)) {
-				return
-			}
-		}
-	}
-}
-
-// rateCandidates leaves the best n candidates in r.best. Past questions look
-// more like a question than its answer does, so all but the best are demoted
-// lest they take every place.
-func (r *search) rateCandidates(n int) {
-	r.best.reset(n)
-	bestQuestion := ranked{position: none}
-	for _, at := range r.candidates {
-		if skip := r.query.Skip; skip != nil && skip(r.turns[r.memories[r.links[at].memory].latest].sourceID) {
+	r.rateCandidates(mentionsTried * max(wanted, leastShortlist/2))
+	r.found, r.shown = r.found[:0], r.shown[:0]
+	for i, entry := range r.best.entries {
+		if r.isShown(entry.position) {
 			continue
 		}
-		rated := ranked{at, r.relevance(at)}
-		if r.memories[r.links[at].memory].is(onlyAsks) && !r.intent.period.named() {
-			if bestQuestion.position == none || rated.score > bestQuestion.score {
-				bestQuestion, rated = rated, bestQuestion
+		c := r.cues(entry.score)
+		// The newer comes first, so that a limit never leaves only the outdated.
+		for _, at := range slices.Backward(r.withUpdates(entry.position, entry.score)) {
+			if !r.isShown(at) && !r.isSkipped(at) {
+				r.shown = append(r.shown, at)
+				if !yield(match{at: at, more: r.passagesWith(at, entry.score, r.best.entries[i+1:]), cues: c}) {
+					return
+				}
 			}
-			rated.score = min(rated.score, rated.score/4)
 		}
-		if rated.position != none {
-			r.best.offer(rated.position, rated.score)
-		}
-	}
-	if bestQuestion.position != none {
-		r.best.offer(bestQuestion.position, bestQuestion.score)
 	}
 }
 
-// zeroed returns a buffer of length n. tidy keeps the buffers all zero.
+// zeroed returns a buffer of length n. clearMarks keeps the buffers all zero.
 func zeroed[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
 
-func (r *search) tidy() {
+func (r *search) clearMarks() {
 	clear(r.matched)
+	clear(r.told)
 	clear(r.inEpisode)
 	for _, at := range r.marked {
 		r.marks[at] = mark{}
@@ -155,7 +142,11 @@ func (r *search) shortlistByWords(size int) {
 	for i, term := range r.intent.terms {
 		n := min(int(term.list.count), budget/(len(r.intent.terms)-i))
 		budget -= n
-		for _, m := range slices.Backward(r.postings.memories(term.list)[int(term.list.count)-n:]) {
+		for _, entry := range slices.Backward(r.postings.memories(term.list)[int(term.list.count)-n:]) {
+			m := entry.memory()
+			if entry.isTold() {
+				r.told[m] |= 1 << i
+			}
 			if matched[m] == 0 {
 				r.found = append(r.found, m)
 			}

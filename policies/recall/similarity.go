@@ -47,13 +47,14 @@ func (r *search) similarity(at int32) float64 {
 	m := r.mark(at)
 	if !m.compared {
 		m.compared = true
-		if cosine, ok := r.cosine(at); ok {
-			m.similarity = float32(max(cosine-r.background, 0) / (1 - r.background))
-		} else {
-			// Shared words stand in, or a turn without a vector could never score well.
+		cosine, ok := r.cosine(at)
+		similarity := max(cosine-r.background, 0) / (1 - r.background)
+		if !ok || r.intent.isForeign {
+			// Shared words stand in for a missing vector, or one in a language that the model may not know.
 			const typical = 0.6
-			m.similarity = float32(typical * r.intent.share(r.termsAt(at)))
+			similarity = max(similarity, typical*r.intent.share(r.termsAt(at)))
 		}
+		m.similarity = float32(similarity)
 	}
 	return float64(m.similarity)
 }

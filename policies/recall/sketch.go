@@ -7,7 +7,11 @@ import (
 	"github.com/turnfold/turnfold/policies/embedding"
 )
 
-const sketchBits = 128
+const (
+	sketchBits = 128
+	// lengthyHandicap keeps long answers from filling the shortlist.
+	lengthyHandicap = 8
+)
 
 // sketch holds the signs of a vector's first 128 dimensions. Close vectors
 // differ in few bits, so sketches shortlist without reading any vector.
@@ -31,8 +35,15 @@ func (r *search) nearest() {
 	for i := len(sketches) - 1; i >= 0; i-- {
 		s := &sketches[i]
 		distance := bits.OnesCount64(s[0]^q[0]) + bits.OnesCount64(s[1]^q[1])
+		if distance >= within {
+			continue
+		}
+		if r.memories[i].is(lengthy) && !r.intent.quotes {
+			distance += lengthyHandicap
+		}
 		if distance < within && r.sameModel(r.memories[i].latest) {
-			if r.best.offer(int32(i), float64(-distance)); r.best.full() {
+			r.best.offer(int32(i), float64(-distance))
+			if r.best.full() {
 				within = int(-r.best.worst())
 			}
 		}

@@ -51,6 +51,11 @@ func (t *turn) storedBytes() int {
 	return framing + len(t.text) + len(t.speaker) + len(t.sourceID) + len(t.model) + len(t.vector)
 }
 
+// continues reports whether t is a later passage of the same turn as other.
+func (t *turn) continues(other *turn) bool {
+	return t.time == other.time && t.session == other.session && t.sourceID == other.sourceID && t.fromUser == other.fromUser && t.sourceID != ""
+}
+
 func (t *turn) when() time.Time { return time.UnixMilli(t.time).UTC() }
 
 // Store holds one user's memories. The zero value is empty and ready to use.

@@ -38,7 +38,7 @@ func answerTokens(text string) func(yield func(token) bool) {
 		for i, n := 0, 0; i < len(text) && n < maxAnswerWords; {
 			t := tokenAfter(text, i)
 			if t.text == "" {
-				i += max(1, tokenLen(text[i:]))
+				i += max(1, TokenLen(text[i:]))
 				continue
 			}
 			if !yield(t) {

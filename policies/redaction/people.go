@@ -124,7 +124,7 @@ func wordsOutside(text string, values []span) []names.Word {
 		for len(values) > 0 && values[0].end <= word.Start {
 			values = values[1:]
 		}
-		switch n := tokenLen(text[word.Start:]); {
+		switch n := TokenLen(text[word.Start:]); {
 		case word.Start < hiddenEnd:
 			continue
 		case n > 0:

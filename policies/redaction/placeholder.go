@@ -102,7 +102,7 @@ func ReplacePlaceholders(s string, f func(token string) string) string {
 
 // PlaceholderLen returns the length of the placeholder that s starts with, or 0.
 func PlaceholderLen(s string) int {
-	n := tokenLen(s)
+	n := TokenLen(s)
 	if n == 0 {
 		return 0
 	}
@@ -113,8 +113,16 @@ func PlaceholderLen(s string) int {
 	return n
 }
 
-// tokenLen returns the length of the placeholder or mask that s starts with, or 0.
-func tokenLen(s string) int {
+// KindOf returns the kind that a placeholder or a mask names.
+func KindOf(token string) Kind {
+	if PlaceholderLen(token) > 0 {
+		return Kind(token[1:strings.LastIndexByte(token, '_')])
+	}
+	return Kind(strings.Trim(token, "[]"))
+}
+
+// TokenLen returns the length of the placeholder or mask that s starts with, or 0.
+func TokenLen(s string) int {
 	if at(s, 0) != '[' || !isUpper(at(s, 1)) {
 		return 0
 	}

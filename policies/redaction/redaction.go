@@ -59,7 +59,7 @@ func Compile(options Options) (*Redactor, error) {
 	r := &Redactor{kinds: slices.Clone(builtinKinds), names: options.Names}
 	for _, p := range options.Patterns {
 		kind := kindNamed(p.Name)
-		if mask := Mask(kind); len(kind) > maxKindLen || tokenLen(mask) != len(mask) || PlaceholderLen(mask) > 0 {
+		if mask := Mask(kind); len(kind) > maxKindLen || TokenLen(mask) != len(mask) || PlaceholderLen(mask) > 0 {
 			return nil, fmt.Errorf("pattern name %q: use up to %d letters, digits, - and _, starting with a letter and not ending in a separate number", p.Name, maxKindLen)
 		}
 		regex, err := regexp.Compile(p.Regex)

@@ -113,7 +113,7 @@ func requestOf(question string) (all request) {
 			sentence |= word
 			i = end - 1
 		case b == '[':
-			i += max(0, tokenLen(question[i:])-1)
+			i += max(0, TokenLen(question[i:])-1)
 		case b == '?', b == '!', i == len(question), b == '.' && at(question, i+1) <= ' ' && isLetter(at(question, i-1)) && previous&mentionsNumber == 0:
 			all |= sentence.settle(b == '?')
 			// "We sent you a code. What is it?" names the code a sentence early.

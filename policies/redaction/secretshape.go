@@ -79,6 +79,6 @@ func isInflected(word string) bool {
 // isStandIn recognises what is written in place of a secret: a placeholder,
 // asterisks, or a variable such as ${PASSWORD}.
 func isStandIn(value string) bool {
-	return tokenLen(value) > 0 || strings.Trim(value, "*•xX.") == "" || strings.HasPrefix(value, "${") || strings.HasPrefix(value, "{{") ||
+	return TokenLen(value) > 0 || strings.Trim(value, "*•xX.") == "" || strings.HasPrefix(value, "${") || strings.HasPrefix(value, "{{") ||
 		value[0] == '<' && strings.HasSuffix(value, ">")
 }

@@ -18,19 +18,25 @@ const (
 	When           // when, kapan
 	Time           // yesterday, ago, kemarin
 	Date           // content that a caller has read as part of a date
+	Courtesy       // content, unless the text has no other: "morning", "admin"
 )
 
 var classes = func() map[string]Class {
 	all := map[string]Class{}
 	for class, list := range map[Class]string{
 		Noise: `an the oh ah aw aww um uh hmm hm wow whoa hey hi hello btw lol haha hahaha hehe please pls
-			halo hai eh wah deh dong sih nih tuh kok lho loh kak kakak gan sis wkwk wkwkwk tolong mohon`,
+			halo hai eh wah deh dong sih nih tuh kok lho loh kak kakak gan sis wkwk wkwkwk tolong mohon
+			hallo helo hiya heya howdy yo greetings hy ka kk assalamualaikum assalamu alaikum asalamualaikum waalaikumsalam walaikumsalam wr wb punten misi`,
 		Verdict:  `yes yeah yep yup no nope nah never iya ya betul benar bukan tidak tak nggak ngga gak ga enggak engga gk tdk belum blm`,
 		Self:     `i me my mine myself im ive we us our ours saya aku ku gue gw sy aq kami`,
 		Other:    `you your yours yourself youre u ur kamu anda mu kau lu lo km kalian`,
 		Question: `what whats which who whom whose where why how apa apakah siapa mana dimana kemana berapa brp kenapa mengapa bagaimana gimana gmn`,
 		Remind:   `remind remember recall forgot forget tell ingat inget ingatkan lupa sebutkan`,
 		When:     `when kapan`,
+		Courtesy: `morning afternoon evening night day weekend sir madam maam mate buddy dear friend team everyone guys folks bot assistant
+			help helping helpful appreciated care see talk chat later bless lovely wonderful worries
+			pagi siang sore malam malem kabar admin min mimin bang mas mbak mba pak bu bapak om bro bos bantu dibantu bantuan info informasi tanya nanya
+			salam hari jumpa sehat sukses semoga ditunggu`,
 		Time: `yesterday today tonight tomorrow ago last next recently lately soon since earlier
 			kemarin kemaren kmrn besok lusa tadi lalu barusan nanti sejak`,
 		Stop: `a about above after again against all almost already also although always am among and another any anybody anyone anything anyway
@@ -51,10 +57,15 @@ var classes = func() map[string]Class {
 			sana sangat sdh sebagai sebelum sebuah secara sedang sehingga sekali sekarang selalu semua sendiri seorang seperti serta sesuatu setelah setiap
 			si sini situ soal suatu sudah supaya tapi telah tentang terhadap tersebut terus tetapi tp trus udah udh untuk utk yaitu yg yang
 			bilang sebut tahu tau coba
-			oke okey baik baiklah sip siap mantap makasih makasi terima kasih terimakasih trims maaf selamat permisi silakan silahkan bagus keren dicatat`,
+			oke okey baik baiklah sip siap mantap makasih makasi mksh tq thankyou thanku nuhun suwun terima kasih terimakasih trims maaf selamat permisi silakan silahkan bagus keren dicatat`,
 	} {
 		for word := range strings.FieldsSeq(list) {
 			all[word] = class
+		}
+	}
+	for class, list := range foreignClasses {
+		for word := range strings.FieldsSeq(list) {
+			all[fold(word)] = class
 		}
 	}
 	return all

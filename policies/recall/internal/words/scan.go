@@ -1,12 +1,17 @@
 // Package words cuts English and Indonesian chat text into the terms that
-// long-term memory is searched by. Other languages are cut into plain words, or
+// long-term memory is searched by. Other languages are cut into rough stems, or
 // into pairs of characters where the script has no spaces.
 package words
 
 import (
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/turnfold/turnfold/policies/redaction"
 )
 
 // Term identifies a stem. Inflections of one word share it.
@@ -17,17 +22,27 @@ type Word struct {
 	Text  string
 	Term  Term
 	Class Class
+	Role  Role
+	// Rarity is how rare the word is in chat, up to embedding.MaxRarity.
+	Rarity uint8
 	// Opens is set on the first word of a sentence.
 	Opens bool
 	// Asks is set on the words of a question.
 	Asks bool
+	// IsImplied is set on the words that a placeholder's kind adds to the text.
+	IsImplied bool
 }
 
 // Named reports whether the word is written as a name: with a capital that
 // the start of a sentence does not explain.
 func (w Word) Named() bool {
 	r, _ := utf8.DecodeRuneInString(w.Text)
-	return !w.Opens && unicode.IsUpper(r)
+	return !w.Opens && unicode.IsUpper(r) || r == '[' && redaction.KindOf(w.Text) == redaction.Name
+}
+
+// IsFirstPerson reports whether the word is "I" or "my", or has Indonesian's -ku attached.
+func (w Word) IsFirstPerson() bool {
+	return w.Class == Self || len(w.Text) > len("suku") && strings.HasSuffix(w.Text, "ku")
 }
 
 const (
@@ -57,22 +72,32 @@ var lowerASCII = func() (table [256]byte) {
 // punctuation between words, and nothing else: texts that differ in a number, a
 // negation, a symbol or the order of their words differ in it.
 func Scan(dst []Word, text string) (all []Word, wording uint64) {
-	sentence, clause := len(dst), len(dst)
+	first := len(dst)
+	sentence, clause := first, first
 	for i := 0; i < len(text); {
 		if text[i] == ' ' {
 			i++
 			continue
 		}
+		if text[i] == '[' {
+			if n := redaction.TokenLen(text[i:]); n > 0 {
+				dst = appendPlaceholder(dst, text[i:i+n], len(dst) == sentence)
+				wording = Mix(wording, xxhash.Sum64String(text[i:i+n]))
+				i += n
+				continue
+			}
+		}
 		end, next, hash := wordAt(text, i)
 		if end > i {
-			term, class := lookUp(text[i:end], hash)
+			word := Word{Text: text[i:end], Opens: len(dst) == sentence}
+			word.lookUp(hash)
 			if negated(text[end:]) {
-				class = Stop
+				word.Class = Stop
 			}
-			if class != Noise {
+			if word.Class != Noise {
 				wording = Mix(wording, hash)
 			}
-			dst = append(dst, Word{Text: text[i:end], Term: term, Class: class, Opens: len(dst) == sentence})
+			dst = append(dst, word)
 			i = next
 			continue
 		}
@@ -100,7 +125,21 @@ func Scan(dst []Word, text string) (all []Word, wording uint64) {
 	if unmarkedQuestion(dst[sentence:]) {
 		markQuestion(dst[sentence:])
 	}
+	settleCourtesy(dst[first:])
 	return dst, wording
+}
+
+// settleCourtesy makes content of words such as "morning" if the text has other
+// content, or asks about its speaker. In "good morning, admin" they stay what they are.
+func settleCourtesy(text []Word) {
+	if !slices.ContainsFunc(text, func(w Word) bool { return w.Class == Content || w.Asks && w.Class == Self && text[0].interrogative() }) {
+		return
+	}
+	for i := range text {
+		if text[i].Class == Courtesy {
+			text[i].Class = Content
+		}
+	}
 }
 
 func (w Word) interrogative() bool { return w.Class == Question || w.Class == When }

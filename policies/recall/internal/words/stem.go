@@ -9,6 +9,8 @@ import (
 	"github.com/blevesearch/snowballstem/english"
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/turnfold/turnfold/policies/embedding"
 )
 
 // maxStemmed is the length in bytes above which a word is a code, not language.
@@ -19,29 +21,47 @@ const maxStemmed = 32
 // result XOR the word's hash, so a torn write reads as a miss and needs no lock.
 var known [1 << 15][2]atomic.Uint64
 
-func lookUp(word string, hash uint64) (Term, Class) {
+// lookUp fills in what a word's spelling says about it.
+func (w *Word) lookUp(hash uint64) {
 	slot := &known[Mix(hash, 0)%uint64(len(known))]
 	result := slot[0].Load()
 	if slot[1].Load() != result^hash {
-		stem, class := Stem(word)
-		result = uint64(class)<<32 | xxhash.Sum64String(stem)>>32
+		stem, class := Stem(w.Text)
+		scanner := embedding.Scan(w.Text)
+		scanner.Next()
+		_, rarity := scanner.Sense()
+		result = uint64(rarity)<<48 | uint64(roles[fold(w.Text)])<<40 | uint64(class)<<32 | uint64(termOf(stem))
 		slot[0].Store(result)
 		slot[1].Store(result ^ hash)
 	}
-	return Term(result), Class(result >> 32)
+	w.Term, w.Class, w.Role, w.Rarity = Term(result), Class(result>>32), Role(result>>40), uint8(result>>48)
+}
+
+func termOf(stem string) Term { return Term(xxhash.Sum64String(stem) >> 32) }
+
+// fold drops capitals and accents, and the vowel marks of Arabic and Hebrew, which people often leave out.
+func fold(word string) string {
+	return norm.NFC.String(strings.Map(func(r rune) rune {
+		if r < firstIndic && unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(word)))
 }
 
 // Stem returns the stem and the class of a word. Chat mixes the two languages
 // within a sentence, so every word passes through both stemmers.
 func Stem(word string) (string, Class) {
-	word = strings.Map(func(r rune) rune {
-		if '\u0300' <= r && r <= '\u036f' { // accents, which people often leave out
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFD.String(word))
-	if class, ok := classes[word]; ok {
+	word = fold(word)
+	if _, isListed := classes[word]; !isListed {
+		word = unstretched(word)
+	}
+	class, isListed := classes[word]
+	if isListed && class != Courtesy {
 		return word, class
+	}
+	if root, ok := scriptRoot(word); ok {
+		return root, Content
 	}
 	if len(word) > maxStemmed || strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return word, Content
@@ -49,14 +69,30 @@ func Stem(word string) (string, Class) {
 	if base, ok := irregular[word]; ok {
 		word = base
 	}
-	if class, ok := classes[withoutClitics(word)]; ok {
-		return word, class
+	if bare, ok := classes[withoutClitics(word)]; ok && bare != Courtesy {
+		return word, bare
+	} else if ok {
+		class = Courtesy
 	}
 	stem := stemOf(word)
 	if english, ok := glossary()[stem]; ok {
 		stem = english
 	}
-	return stem, Content
+	return stem, class
+}
+
+// unstretched returns the listed word that "haloo" or "makasihhh" stands for, or else the word itself.
+func unstretched(word string) string {
+	end := len(word)
+	for end > 2 && word[end-1] == word[end-2] {
+		end--
+	}
+	// A doubled last letter may be spelling: "inn" is not "in".
+	class, isListed := classes[word[:end]]
+	if isListed && (len(word)-end > 1 || end > 3 || class == Noise || class == Verdict) {
+		return word[:end]
+	}
+	return word
 }
 
 func stemOf(word string) string {

@@ -23,7 +23,7 @@ func TestInflectionsShareAStem(t *testing.T) {
 		forms := strings.Fields(group)
 		want, _ := Stem(forms[0])
 		for _, form := range forms {
-			if got, class := Stem(form); got != want || class != Content {
+			if got, class := Stem(form); got != want || class != Content && class != Courtesy {
 				t.Errorf("%s gives %s (class %d), but %s gives %s", form, got, class, forms[0], want)
 			}
 		}
