@@ -59,7 +59,8 @@ func readDialogues(t *testing.T, paths string) (corpora [][][]string) {
 			for _, turn := range dialogue.Turns {
 				turns = append(turns, turn.Text)
 			}
-			if corpus = append(corpus, turns); len(corpus) == most {
+			corpus = append(corpus, turns)
+			if len(corpus) == most {
 				break
 			}
 		}
@@ -100,7 +101,8 @@ func (s *sampler) tell(c *chat, facts, language int) []int {
 	order, own, other := s.Perm(len(s.facts)), 3*language, 3-3*language
 	for _, row := range order[:facts] {
 		c.later(day)
-		if c.user(s.facts[row][own]); s.IntN(2) == 0 {
+		c.user(s.facts[row][own])
+		if s.IntN(2) == 0 {
 			c.assistant([]string{"Noted, thanks for telling me.", "Baik, sudah saya catat."}[language])
 		}
 	}
@@ -212,7 +214,8 @@ func admitted(all []sample) map[string]float64 {
 // The calibration is fitted on the even rows of the test data and checked on the odd.
 func TestCalibration(t *testing.T) {
 	source := newSampler(t)
-	if source.smallStores(); *refit != "" {
+	source.smallStores()
+	if *refit != "" {
 		for _, corpus := range readDialogues(t, *refit) {
 			source.largeStores(corpus)
 		}

@@ -97,7 +97,8 @@ func monthPeriod(text []words.Word, i int, month time.Month, now time.Time) peri
 	date := numberAt(text, i-1, 1, 31)
 	if date != 0 {
 		first--
-	} else if date = numberAt(text, i+1, 1, 31); date != 0 {
+	} else if after := numberAt(text, i+1, 1, 31); after != 0 {
+		date = after
 		last++
 	}
 	year := numberAt(text, last+1, 1900, 2200)

@@ -229,7 +229,8 @@ func isReference(word string) bool {
 
 // speakerNumber numbers a speaker by the first word of their name.
 func (x *index) speakerNumber(name string, w *workspace) uint8 {
-	if w.words, _ = words.Scan(w.words[:0], name); len(w.words) == 0 {
+	w.words, _ = words.Scan(w.words[:0], name)
+	if len(w.words) == 0 {
 		return 0
 	}
 	i := slices.Index(x.speakers, w.words[0].Term)

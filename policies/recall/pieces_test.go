@@ -22,7 +22,8 @@ func TestSavingAfterEachTurnRewritesLittle(t *testing.T) {
 	if each := written / turns; each > smallPieceBytes || len(stored) > 30 {
 		t.Errorf("a save writes %d bytes on average, and there are %d pieces", each, len(stored))
 	}
-	if c.recall("dog"); c.Changed() != nil {
+	c.recall("dog")
+	if c.Changed() != nil {
 		t.Error("a search changed a piece")
 	}
 	if diff := cmp.Diff(c.All(), stored.load(t).All()); diff != "" {
@@ -33,7 +34,8 @@ func TestSavingAfterEachTurnRewritesLittle(t *testing.T) {
 func TestAStoreIsBoundedInBytesAndPieces(t *testing.T) {
 	s, stored, wide := &Store{}, disk{}, make(embedding.Vector, 8192)
 	for i := range 5000 {
-		if s.Add(Item{Text: fmt.Sprint("invoice ", i), Vector: wide}, 1<<30); i%100 == 0 {
+		s.Add(Item{Text: fmt.Sprint("invoice ", i), Vector: wide}, 1<<30)
+		if i%100 == 0 {
 			stored.save(t, s)
 		}
 	}
@@ -46,7 +48,8 @@ func TestAStoreIsBoundedInBytesAndPieces(t *testing.T) {
 func TestAFewMemoriesTakeLittleHeap(t *testing.T) {
 	c := newChat()
 	c.user("My dog is called Rex", "I live in Bandung", "I'm allergic to peanuts")
-	if c.recall("dog"); c.Size() > 3<<10 {
+	c.recall("dog")
+	if c.Size() > 3<<10 {
 		t.Errorf("three memories take %d bytes", c.Size())
 	}
 }

@@ -63,7 +63,8 @@ func TestWordsAloneReachTheThreshold(t *testing.T) {
 	c := busyChat(t, 100)
 	c.user("The vault combination is 7391")
 	q := c.query("What is the vault combination?", defaultMinScore)
-	if q.Vector = nil; !slices.Contains(texts(c.Search(q)), "The vault combination is 7391") {
+	q.Vector = nil
+	if !slices.Contains(texts(c.Search(q)), "The vault combination is 7391") {
 		t.Errorf("got %v", c.Search(q))
 	}
 }

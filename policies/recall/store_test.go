@@ -79,7 +79,8 @@ func TestAFullStoreDropsSmallTalkAndRepeatsBeforeFacts(t *testing.T) {
 		t.Errorf("the fact was evicted, leaving %q", texts(c.All()))
 	}
 	for i := range 100 {
-		if c.Add(c.item(fmt.Sprint("Invoice ", i), true), limit); len(c.turns) > limit {
+		c.Add(c.item(fmt.Sprint("Invoice ", i), true), limit)
+		if len(c.turns) > limit {
 			t.Fatalf("%d turns are held", len(c.turns))
 		}
 	}
@@ -113,7 +114,8 @@ func TestExpiry(t *testing.T) {
 	if len(expired) != 2 || len(left) != 1 || !slices.Equal(left[0].SourceIDs, []string{"t3"}) || !c.Oldest().Equal(c.now) {
 		t.Fatalf("expired %v and left %v", expired, left)
 	}
-	if c.Expire(c.now.Add(time.Second)); !c.Empty() || !c.Oldest().IsZero() || c.Size() != 0 {
+	c.Expire(c.now.Add(time.Second))
+	if !c.Empty() || !c.Oldest().IsZero() || c.Size() != 0 {
 		t.Errorf("left %v in %d bytes", c.All(), c.Size())
 	}
 }
@@ -195,7 +197,8 @@ func TestForgettingIsAsIfNeverAdded(t *testing.T) {
 		c, without := newChat(), &Store{}
 		for range rapid.IntRange(0, 30).Draw(t, "turns") {
 			item := drawItem(t, c)
-			if c.Add(item, roomy); item.Session != 2 {
+			c.Add(item, roomy)
+			if item.Session != 2 {
 				without.Add(item, roomy)
 			}
 			c.recall("dog")

@@ -81,7 +81,8 @@ func (d disk) save(t testing.TB, s *Store) (written int) {
 			t.Fatalf("piece %d has %d bytes", name, len(data))
 		}
 		written += len(data)
-		if d[name] = data; data == nil {
+		d[name] = data
+		if data == nil {
 			delete(d, name)
 		}
 	}

@@ -128,7 +128,8 @@ func (s *scanner) streetStartBeforeUnit(unit token) int {
 		return start
 	}
 	// The unit has a line of its own.
-	if t = tokenBefore(s.text, unit.start); t.isCapitalized() && isStreetWord(t) {
+	t = tokenBefore(s.text, unit.start)
+	if t.isCapitalized() && isStreetWord(t) {
 		return s.streetStart(token{start: t.end})
 	}
 	return -1

@@ -91,7 +91,8 @@ func readBack(text string, end int) (x context, reachedStart bool) {
 		case x.nearest == 0 && c&labels == 0 && direct && isOwnNumber(c, passed, text[:start]):
 			c |= phoneCue
 		}
-		if c &= labels; x.nearest == 0 && c != 0 {
+		c &= labels
+		if x.nearest == 0 && c != 0 {
 			x.nearest = c
 			if direct {
 				x.label = c

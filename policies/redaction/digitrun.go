@@ -37,12 +37,14 @@ func (r *digitRun) read(text string, i int) {
 	var separator byte
 	for r.count < maxGroups {
 		var end int
-		if all, end = appendGroup(all, text, i); end == i {
+		all, end = appendGroup(all, text, i)
+		if end == i {
 			return
 		}
 		r.groups[r.count] = group{end, uint8(len(all)), separator}
 		r.count++
-		if separator, i = readSeparator(text, end, isLetter(text[end-1])); separator == 0 {
+		separator, i = readSeparator(text, end, isLetter(text[end-1]))
+		if separator == 0 {
 			return
 		}
 	}

@@ -38,7 +38,8 @@ func (s *scanner) spelledEmail(start, end int) int {
 func (s *scanner) email(signStart, signEnd int, sign atSign) int {
 	text := s.text
 	if at(text, signStart-1) == ' ' {
-		if signStart--; at(text, signEnd) != ' ' {
+		signStart--
+		if at(text, signEnd) != ' ' {
 			sign = looseAt // more often a handle: "follow @shop.id"
 		}
 	}
@@ -77,7 +78,8 @@ func (s *scanner) localStart(end int) int {
 	for start > floor {
 		r, size := utf8.DecodeLastRuneInString(text[:start])
 		if !isNameRune(r) && !strings.ContainsRune("._-+%", r) && (r != '\'' || !isLetter(at(text, start-2))) {
-			if size = spelledDotBefore(text, start); size == 0 || start == end {
+			size = spelledDotBefore(text, start)
+			if size == 0 || start == end {
 				break
 			}
 		}

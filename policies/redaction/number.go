@@ -157,7 +157,8 @@ func (s *scanner) judge(c candidate, x context) (kind Kind, sure bool) {
 		x.nearest = phoneCue
 	}
 	if !c.plus && !c.bracket {
-		if kind, sure = judgeIdentity(c, x); kind != "" {
+		kind, sure = judgeIdentity(c, x)
+		if kind != "" {
 			return kind, sure
 		}
 		if isBankAccount(c, x) {

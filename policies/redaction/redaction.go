@@ -51,9 +51,6 @@ type Redactor struct {
 	keep     keepList
 }
 
-// New is Compile with patterns alone.
-func New(patterns []Pattern) (*Redactor, error) { return Compile(Options{Patterns: patterns}) }
-
 // Compile returns a redactor for the built-in kinds and the given options.
 func Compile(options Options) (*Redactor, error) {
 	r := &Redactor{kinds: slices.Clone(builtinKinds), names: options.Names}

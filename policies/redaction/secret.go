@@ -42,7 +42,8 @@ func (s *scanner) secretAfter(start, end int, c cue) {
 	skipValue := false
 	for i, words := end, 0; words < maxSecretWords; words++ {
 		var ok bool
-		if i, ok = t.readGap(text, i); !ok {
+		i, ok = t.readGap(text, i)
+		if !ok {
 			return
 		}
 		value, next := readValue(text, i, t)

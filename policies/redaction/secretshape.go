@@ -5,7 +5,8 @@ import "strings"
 // pinEnd returns the end of three to eight digits at i, however grouped, or 0.
 func pinEnd(text string, i int) int {
 	var run digitRun
-	if run.read(text, i); run.count == 0 {
+	run.read(text, i)
+	if run.count == 0 {
 		return 0
 	}
 	c := run.first(run.count)
@@ -51,7 +52,8 @@ func isKeyValue(word string, isQualified bool) bool {
 	}
 	var seen charset
 	for i := range len(word) {
-		if seen |= charsets[word[i]]; word[i] <= ' ' || isOneOf(word[i], "([{<") {
+		seen |= charsets[word[i]]
+		if word[i] <= ' ' || isOneOf(word[i], "([{<") {
 			return false
 		}
 	}

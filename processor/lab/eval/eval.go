@@ -50,7 +50,8 @@ func readLines[T any](in io.Reader, check func(*T) error) ([]numbered[T], error)
 	var rows []numbered[T]
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		row := numbered[T]{line: number}
@@ -124,7 +125,7 @@ func (s *script) say(user, id string, at time.Time, m *message) {
 // cause names a command.
 type cause struct{ user, id string }
 
-// fold runs the script and returns the events of one type, by cause.
+// fold runs the script and returns the events of one type and the answers to recall commands, by cause.
 func (s script) fold(ctx context.Context, config *settings.Settings, wanted events.Type, log zerolog.Logger) (map[cause]*events.Event, error) {
 	var in bytes.Buffer
 	for i := range s {
@@ -152,7 +153,7 @@ func (s script) fold(ctx context.Context, config *settings.Settings, wanted even
 			// The message names a line of the script, which the user has never seen.
 			_, reason, _ := strings.Cut(event.Message, ": ")
 			return nil, fmt.Errorf("line %s: %s was rejected: %s", event.UserID, event.CauseID, cmp.Or(reason, event.Message))
-		case event.Type == wanted:
+		case event.Type == wanted, event.Type == events.Recalled:
 			found[cause{event.UserID, event.CauseID}] = &events.Event{Topic: event.Topic, Memories: event.Memories}
 		}
 	}
@@ -168,7 +169,8 @@ type tally struct{ part, whole float64 }
 func (t *tally) add(part float64) { t.part, t.whole = t.part+part, t.whole+1 }
 
 func (t *tally) count(holds bool) {
-	if t.whole++; holds {
+	t.whole++
+	if holds {
 		t.part++
 	}
 }

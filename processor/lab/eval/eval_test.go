@@ -77,6 +77,15 @@ func TestMemoryReadsAFileAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestMemoryCountsOnlyWhatATurnWouldGet(t *testing.T) {
+	config := settings.Default()
+	config.Conversation.Retrieval.Enabled = false
+	got, err := Memory(t.Context(), config, strings.NewReader(historyLines), nil, zerolog.Nop())
+	if err != nil || *got.Recall != 0 || *got.RecallAt5 == 0 {
+		t.Errorf("%v %s", err, cmp.Diff(&MemoryReport{}, got))
+	}
+}
+
 func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                        "no chats",

@@ -43,7 +43,8 @@ func (h *history) check() error {
 			if err == nil && turn.ID != "" && seen[turn.ID] {
 				err = fmt.Errorf("an earlier turn has the id %q too", turn.ID)
 			}
-			if seen[turn.ID] = true; err != nil {
+			seen[turn.ID] = true
+			if err != nil {
 				return fmt.Errorf("session %d, turn %d: %w", s+1, i+1, err)
 			}
 		}
@@ -97,12 +98,15 @@ func Memory(ctx context.Context, config *settings.Settings, in io.Reader, minSco
 		if unknown := h.value.unknownEvidence(sources); unknown > 0 {
 			log.Warn().Int("line", h.line).Int("count", unknown).Msg("some evidence ids name no turn with text, and count as missed")
 		}
-		commands.ask(h.user(), "question", h.value.Questions, end, retrieval.MaxResults)
-		commands.ask(h.user(), "foreign question", foreignQuestions(histories, i), end, retrieval.MaxResults)
+		commands.rank(h.user(), h.value.Questions, end)
+		commands.ask(h.user(), ownQuestion, h.value.Questions, end)
+		commands.ask(h.user(), foreignQuestion, foreignQuestions(histories, i), end)
 	}
 	trial := *config
 	trial.Retention.MemoryDays = max(trial.Retention.MemoryDays, keepDays)
-	answers, err := commands.fold(ctx, &trial, events.Recalled, log)
+	// One run serves every threshold, since a higher one only cuts the same list short.
+	trial.Conversation.Retrieval.MinScore = minScores[0]
+	answers, err := commands.fold(ctx, &trial, events.Window, log)
 	if err != nil {
 		return nil, err
 	}
@@ -111,11 +115,12 @@ func Memory(ctx context.Context, config *settings.Settings, in io.Reader, minSco
 	for _, h := range histories {
 		report.Questions += len(h.value.Questions)
 	}
-	report.RecallAt5 = measure(histories, answers, 0, 5).Recall
-	report.RecallAt10 = measure(histories, answers, 0, rankedResults).Recall
+	report.RecallAt5 = measure(histories, answers, rankedQuestion, 0, 5).Recall
+	report.RecallAt10 = measure(histories, answers, rankedQuestion, 0, rankedResults).Recall
 	for _, minScore := range minScores {
-		figures := measure(histories, answers, minScore, retrieval.MaxResults)
-		if report.Sweep = append(report.Sweep, figures); minScore == retrieval.MinScore {
+		figures := measure(histories, answers, ownQuestion, minScore, retrieval.MaxResults)
+		report.Sweep = append(report.Sweep, figures)
+		if minScore == retrieval.MinScore {
 			report.ThresholdFigures = figures
 		}
 	}
@@ -128,6 +133,13 @@ const (
 	rankedResults = 10
 )
 
+// The ways in which a question is put. Each starts the ids of its commands.
+const (
+	rankedQuestion  = "ranked question"
+	ownQuestion     = "question"
+	foreignQuestion = "foreign question"
+)
+
 // firstDay is when a history without times begins.
 var firstDay = time.Date(2025, time.January, 1, 9, 0, 0, 0, time.UTC)
 
@@ -135,7 +147,8 @@ var firstDay = time.Date(2025, time.January, 1, 9, 0, 0, 0, time.UTC)
 func (s *script) tell(h *numbered[history]) (ids map[label]bool, at time.Time) {
 	ids, at = map[label]bool{}, firstDay
 	for n, session := range h.value.Sessions {
-		if at = at.AddDate(0, 0, 1); !session.Time.IsZero() {
+		at = at.AddDate(0, 0, 1)
+		if !session.Time.IsZero() {
 			at = session.Time
 		}
 		before := len(*s)
@@ -154,13 +167,25 @@ func (s *script) tell(h *numbered[history]) (ids map[label]bool, at time.Time) {
 	return ids, at
 }
 
-// ask recalls with no threshold, since every threshold only cuts that one ranking short.
-func (s *script) ask(user, kind string, questions []question, at time.Time, maxResults int) {
+// rank puts each question as a recall command with no threshold.
+func (s *script) rank(user string, questions []question, at time.Time) {
 	for i, q := range questions {
 		*s = append(*s, command{
-			Type: events.CommandRecall, UserID: user, ID: questionID(kind, i), Time: at,
-			Query: q.Question, Limit: max(rankedResults, maxResults), MinScore: new(0.0),
+			Type: events.CommandRecall, UserID: user, ID: questionID(rankedQuestion, i), Time: at,
+			Query: q.Question, Limit: rankedResults, MinScore: new(0.0),
 		})
+	}
+}
+
+// ask puts each question as the first turn of a session, so that only what reaches
+// its window counts. The reset keeps the question itself out of the user's memory.
+func (s *script) ask(user, kind string, questions []question, at time.Time) {
+	for i, q := range questions {
+		id := questionID(kind, i)
+		s.say(user, id, at, &message{Role: events.RoleUser, Text: &q.Question})
+		*s = append(*s,
+			command{Type: events.CommandReset, UserID: user, ID: "reset after " + id, Time: at},
+			command{Type: events.CommandClose, UserID: user, ID: "close after " + id, Time: at})
 	}
 }
 
@@ -184,11 +209,11 @@ func foreignQuestions(histories []numbered[history], i int) []question {
 	return histories[(i+1)%len(histories)].value.Questions
 }
 
-func measure(histories []numbered[history], answers map[cause]*events.Event, minScore float64, places int) ThresholdFigures {
+func measure(histories []numbered[history], answers map[cause]*events.Event, kind string, minScore float64, places int) ThresholdFigures {
 	var recall, foreign, unanswerable tally
 	for i, h := range histories {
 		for n, q := range h.value.Questions {
-			sources := sourcesOf(answers[cause{h.user(), questionID("question", n)}], minScore, places)
+			sources := sourcesOf(answers[cause{h.user(), questionID(kind, n)}], minScore, places)
 			if len(q.Evidence) == 0 {
 				unanswerable.count(len(sources) > 0)
 				continue
@@ -200,7 +225,7 @@ func measure(histories []numbered[history], answers map[cause]*events.Event, min
 			recall.add(found.part / found.whole)
 		}
 		for n := range foreignQuestions(histories, i) {
-			foreign.count(len(sourcesOf(answers[cause{h.user(), questionID("foreign question", n)}], minScore, places)) > 0)
+			foreign.count(len(sourcesOf(answers[cause{h.user(), questionID(foreignQuestion, n)}], minScore, places)) > 0)
 		}
 	}
 	return ThresholdFigures{MinScore: minScore, Recall: recall.share(), Foreign: foreign.share(), Unanswerable: unanswerable.share()}

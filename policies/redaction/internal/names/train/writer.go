@@ -35,7 +35,8 @@ type writer struct {
 // entries yields the entries of a file, which are parted by line breaks and bars.
 func entries(file string) (all []string) {
 	for line := range strings.Lines(file) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			all = append(all, strings.Split(line, "|")...)
 		}
 	}
