@@ -71,7 +71,7 @@ type Command struct {
 	// A turn is an OpenAI chat message.
 	Role       Role      `json:"role,omitzero" cbor:"4,keyasint,omitempty" redact:"none"`
 	Content    Content   `json:"content,omitzero" cbor:"5,keyasint,omitzero"`
-	Name       string    `json:"name,omitzero" cbor:"6,keyasint,omitempty" redact:"mask"`
+	Name       string    `json:"name,omitzero" cbor:"6,keyasint,omitempty"`
 	ToolCalls  ToolCalls `json:"tool_calls,omitempty" cbor:"7,keyasint,omitempty"`
 	ToolCallID string    `json:"tool_call_id,omitzero" cbor:"8,keyasint,omitempty" redact:"none"`
 	// Refusal is a model's reason for not answering. It stands in for blank content.

@@ -25,6 +25,9 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 	}
 	b = b.optional(`,"sessionId":`, e.SessionID).optional(`,"turnId":`, e.TurnID).
 		optional(`,"channel":`, e.Channel).raw(`,"metadata":`, e.Metadata)
+	if len(e.EarlierTurnIDs) > 0 {
+		b = b.texts(`,"earlierTurnIds":`, e.EarlierTurnIDs)
+	}
 
 	if spec := e.Type.Spec(); spec != nil && spec.fields != nil {
 		b = spec.fields(b, e)
@@ -97,6 +100,14 @@ type buffer []byte
 
 func (b buffer) text(key, s string) buffer { return AppendString(append(b, key...), s) }
 
+func (b buffer) texts(key string, list []string) buffer {
+	b = append(append(b, key...), '[')
+	for i, s := range list {
+		b = AppendString(b.comma(i), s)
+	}
+	return append(b, ']')
+}
+
 func (b buffer) optional(key, s string) buffer {
 	if s == "" {
 		return b
@@ -154,11 +165,7 @@ func (b buffer) memories(memories []Memory) buffer {
 	for i := range memories {
 		m := &memories[i]
 		b = b.comma(i).text(`{"id":`, m.ID).text(`,"text":`, m.Text).score(m.Score).time(`,"time":`, m.Time)
-		b = append(b, `,"sourceIds":[`...)
-		for j, id := range m.SourceIDs {
-			b = AppendString(b.comma(j), id)
-		}
-		b = append(b, "]}"...)
+		b = append(b.texts(`,"sourceIds":`, m.SourceIDs), '}')
 	}
 	return append(b, ']')
 }

@@ -80,6 +80,9 @@ type Event struct {
 	TurnID   string         `json:"turnId,omitzero"`
 	Channel  string         `json:"channel,omitzero"`
 	Metadata jsontext.Value `json:"metadata,omitzero"`
+	// EarlierTurnIDs are the last user turns before TurnID that had no window of their own, as
+	// in a burst, and that this reply, failure, handoff or request for approval also serves.
+	EarlierTurnIDs []string `json:"earlierTurnIds,omitzero"`
 
 	// Request is a Chat Completions body, in a window or a summary request.
 	Request jsontext.Value `json:"request,omitzero"`

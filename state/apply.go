@@ -14,7 +14,9 @@ type applier struct {
 	// now and cause belong to the events being made: the command's, or a step's.
 	now   int64
 	cause string
-	out   Outcome
+	// budgetSpent says that the user may have no more windows today.
+	budgetSpent bool
+	out         Outcome
 }
 
 // step is something that happened before an entry's command.
@@ -26,7 +28,13 @@ type step struct {
 	// Seq is the user's last event before it, which a replay that lacks other sessions cannot count.
 	Seq uint64 `cbor:"4,keyasint,omitempty"`
 	// ByCommand says that the entry's command led to it, and not a timer.
-	ByCommand bool `cbor:"5,keyasint,omitempty"`
+	ByCommand  bool `cbor:"5,keyasint,omitempty"`
+	OverBudget bool `cbor:"6,keyasint,omitempty"`
+	// Call belongs to stepApprovalTimeout, Reason to stepFail and stepGiveUp, and Gone and Kept to stepEndValues.
+	Call   uint64   `cbor:"7,keyasint,omitempty"`
+	Reason string   `cbor:"8,keyasint,omitempty"`
+	Gone   tokenSet `cbor:"9,keyasint,omitempty"`
+	Kept   tokenSet `cbor:"10,keyasint,omitempty"`
 }
 
 type stepKind uint8
@@ -38,6 +46,13 @@ const (
 	stepCloseFull
 	stepCloseCrowded
 	stepExpire
+	stepEndValues
+	stepFail
+	stepGiveUp
+	stepEndBurst
+	stepHandoffTimeout
+	stepApprovalTimeout
+	stepForget
 )
 
 // take adds a step that has just been decided to the entry, and applies it.
@@ -50,18 +65,22 @@ func (a *applier) take(next step) {
 func (a *applier) step(next step) {
 	u := a.u
 	u.seq = next.Seq
-	if next.Kind == stepExpire {
+	switch next.Kind {
+	case stepExpire:
 		a.expire(next.Time)
+		return
+	case stepEndValues:
+		a.endValues(next)
 		return
 	}
 	a.adapt()
 	s := u.episode(next.Episode)
-	if !s.isOpen() {
+	if s == nil || !s.isOpen() && next.Kind != stepForget {
 		a.out.Incomplete = true
 		return
 	}
 	a.now, u.Now = next.Time, max(u.Now, next.Time)
-	a.cause = a.e.Command.ID
+	a.cause, a.budgetSpent = a.e.Command.ID, next.OverBudget
 	if !next.ByCommand {
 		// A timer's cause is unlike any before it, so a worker's replyTo names its window alone.
 		a.cause = "timer-" + strconv.FormatUint(u.seq+1, 10)
@@ -75,6 +94,18 @@ func (a *applier) step(next step) {
 		a.close(s, events.ReasonMaxTurns)
 	case stepCloseCrowded:
 		a.close(s, events.ReasonMaxSessions)
+	case stepFail:
+		a.failTurn(s, next.Reason)
+	case stepGiveUp:
+		a.giveUp(s, next.Reason)
+	case stepEndBurst:
+		a.endBurst(s)
+	case stepHandoffTimeout:
+		a.timeOutHandoff(s)
+	case stepApprovalTimeout:
+		a.timeOutApproval(s, next.Call)
+	case stepForget:
+		a.forgetIn(s)
 	}
 	s.measure()
 }
@@ -82,7 +113,7 @@ func (a *applier) step(next step) {
 // command applies the entry's command, after its steps.
 func (a *applier) command() {
 	u, e, c := a.u, a.e, &a.e.Command
-	a.now, a.cause = e.At, c.ID
+	a.now, a.cause, a.budgetSpent = e.At, c.ID, e.OverBudget
 	if !e.OnlyRejects() {
 		u.seq = e.CommandSeq
 	}
@@ -92,36 +123,29 @@ func (a *applier) command() {
 		return
 	case c.Type == "":
 		return
-	case e.Erases():
-		a.erase()
-		return
-	case e.Bare:
-		a.recall(nil)
+	case e.Erases() || e.Bare:
+		behaviourOf(c).apply(a, nil)
 		return
 	}
 	a.adapt()
-	s, b := u.episode(e.Episode), behaviourOf(c)
-	if b.apply == nil || s == nil && e.Episode != 0 && !e.Opens {
+	s := u.episode(e.Episode)
+	if s == nil && e.Episode != 0 && !e.Opens {
 		a.out.Incomplete = true
 		return
 	}
 	u.Now, u.Active = max(u.Now, a.now), a.now
-	u.Seen.add(commandHash(c.ID, e.Sender.Kind))
+	u.Seen.add(commandHash(c.ID, e.Sender.Kind), e.Fingerprint)
 	u.issue(e.Issued)
 	if e.Opens {
 		s = a.open()
 	}
-	b.apply(a, s)
+	if e.Audience != nil {
+		s.Audience, s.preamble = *e.Audience, nil
+	}
+	behaviourOf(c).apply(a, s)
 	if s != nil {
 		s.measure()
 	}
-}
-
-// storeOriginals gives the user the real values of a new command. A replay gets them
-// from [User.SetOriginals], since no entry holds them.
-func (a *applier) storeOriginals(m *mint) {
-	dropped := a.u.dropUnissuedOriginals()
-	a.out.OriginalsChanged = m.store() || dropped
 }
 
 // adapt brings the counts and the vectors held in line with the tokenizer and the embedder in use.

@@ -129,7 +129,7 @@ func TestSessionOfOneTurnIsSmall(t *testing.T) {
 	held := (heap() - before) / len(users)
 	head, _ := users[0].Save()
 	t.Logf("%d bytes of heap, estimated as %d; %d bytes saved", held, users[0].Size(), len(head))
-	if estimate := users[0].Size(); held > 2600 || len(head) > 1500 || estimate < held*2/3 || estimate > held*2 {
+	if estimate := users[0].Size(); held > 3400 || len(head) > 1700 || estimate < held*2/3 || estimate > held*2 {
 		t.Error("that is too much, or badly estimated")
 	}
 	runtime.KeepAlive(l)

@@ -14,7 +14,7 @@ const (
 	// decisionBytes allows for all that an entry holds beside its command and what a session inherits.
 	decisionBytes = 64 << 10
 	// maxReplyBytes bounds a reply's content or a call's arguments as JSON.
-	maxReplyBytes = maxEventBytes - envelopeBytes - 3*events.MaxMetadataBytes
+	maxReplyBytes = maxEventBytes - envelopeBytes - 5*events.MaxMetadataBytes
 )
 
 // The late arrivals.
@@ -27,40 +27,17 @@ var (
 		"the user's data was erased or has expired; drop this and wait for a new user turn")
 	errSummarySuperseded = events.Reject(events.CodeSuperseded,
 		"replyTo names no open summary request of this session, as after a newer summary, a hard reset or an erasure; drop this one")
+	errIDReused = events.Reject(events.CodeIDReused,
+		"this id was used for a turn with other content or another session; give each turn a new id, and the same one only on a retry")
 	errCallAnswered = events.Reject(events.CodeAlreadyAnswered,
 		"that call already has a result; drop this one")
 	errUnknownCall = events.Reject(events.CodeUnknownCall,
 		"tool_call_id names no authorized call of an open session; send the callId and sessionId of the tool-authorized event, or drop the result if the session was reset or closed")
 )
 
-func (d *decider) checkSummary(s *session) *events.Rejection {
-	if s == nil || !s.History.Summary.Awaits(d.e.Command.ReplyTo) {
-		return errSummarySuperseded
-	}
-	return nil
-}
-
-func (d *decider) checkFail(s *session) *events.Rejection {
-	replyTo := d.e.Command.ReplyTo
-	if s != nil && s.History.Summary.AwaitsEvent(replyTo) {
-		return nil
-	}
-	return checkAnswer(s, replyTo)
-}
-
-func (d *decider) checkAssistantTurn(s *session) *events.Rejection {
-	switch replyTo := d.e.Command.ReplyTo; {
-	case replyTo != "":
-		return checkAnswer(s, replyTo)
-	case d.u.erased() && d.recorded == nil:
-		return errErased
-	}
-	return nil
-}
-
 func checkAnswer(s *session, replyTo string) *events.Rejection {
 	switch {
-	case !s.isOpen():
+	case !s.isOpen() || replyTo == "":
 		return errSuperseded
 	case s.Windows.Awaiting == replyTo:
 		return nil
@@ -68,17 +45,6 @@ func checkAnswer(s *session, replyTo string) *events.Rejection {
 		return errAnswered
 	default:
 		return errSuperseded
-	}
-}
-
-func (d *decider) checkToolTurn(s *session) *events.Rejection {
-	switch found := s.findCall(d.e.Command.ToolCallID); {
-	case found == nil || found.State == callRefused:
-		return errUnknownCall
-	case found.State == callAnswered:
-		return errCallAnswered
-	default:
-		return nil
 	}
 }
 
@@ -109,16 +75,19 @@ func (d *decider) checkTask(s *session) *events.Rejection {
 // checkSize rejects a redacted command whose entry or events would not fit in a message of the broker.
 func (d *decider) checkSize(s *session) *events.Rejection {
 	c := &d.e.Command
-	size := c.Content.Size() + 16*len(c.Content.Parts) + len(c.Metadata) + len(c.ProviderData) + len(c.Query) + len(c.Text) +
-		profileSize(c.Profile) + profileSize(d.u.Profile) + len(d.e.Vector)
+	size := c.Size() + 16*(len(c.Content.Parts)+len(c.Context)+4*len(c.Messages)) + len(d.e.Partial) +
+		profileSize(c.Profile) + profileSize(d.u.profile()) + len(d.e.Vector)
+	for i := range d.e.Removals {
+		size += 2 * d.e.Removals[i].size()
+	}
 	for _, call := range c.ToolCalls {
 		// The entry holds the arguments again as they were granted.
-		size += len(call.ID) + 2*len(call.Function.Name) + 2*len(call.Function.Arguments) + 3*events.MaxIDBytes
+		size += len(call.Function.Name) + len(call.Function.Arguments) + 3*events.MaxIDBytes
 	}
-	if c.Role == events.RoleAssistant && size > maxReplyBytes/6 {
+	if (c.Role == events.RoleAssistant || s.withPerson()) && size > maxReplyBytes/6 {
 		size = max(size, quotedSize(c.Content.String()))
 	}
-	if d.e.Opens && s != nil {
+	if s != nil && (d.e.Opens || c.Type == events.CommandImport) {
 		size += len(s.Instructions) + len(s.Plan) + len(s.Turn.Metadata) + s.History.Summary.Size()
 	}
 	if limit := maxEntryBytes - decisionBytes; size > limit || len(c.Metadata) > 3*events.MaxMetadataBytes {

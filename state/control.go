@@ -5,6 +5,7 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/window"
+	"github.com/turnfold/turnfold/state/transcript"
 )
 
 func (a *applier) task(s *session) {
@@ -22,40 +23,55 @@ func (s *session) setTask(c *events.Command) {
 	s.preamble = nil
 }
 
+// prepareReset ends a turn that the reset would leave without an answer.
+func (d *decider) prepareReset(a *applier, s *session) {
+	if s.isOpen() && s.Phase == phaseBot && s.Windows.Owed {
+		a.take(step{Kind: stepFail, Episode: s.Episode, Time: d.e.At, ByCommand: true, Reason: events.ReasonCancelled})
+	}
+}
+
 func (a *applier) reset(s *session) {
 	c := &a.e.Command
 	if s == nil {
 		s = &session{ID: c.SessionID, Turn: userTurn{Channel: cmp.Or(c.Channel, a.defaultChannel)}}
 	}
 	a.emitReset(s, c.Mode, events.ReasonRequested)
-	s.Windows.Awaiting, s.Recalled, s.Plan, s.preamble = "", nil, "", nil
+	s.Recalled, s.Plan, s.preamble = nil, "", nil
+	s.supersede()
 	switch {
 	case !s.isOpen():
 		// What a closed session put in memory stays; only its next episode must not inherit it.
 		if c.Mode == events.ModeHard {
-			s.History, s.Spoke = window.History{}, 0
+			s.History, s.Spoke, s.Turn.ID = window.History{}, 0, ""
+			a.u.results.keepOnly(s.ID, nil)
 		}
 		return
 	case c.Mode == events.ModeHard:
 		a.hardReset(s)
+		a.u.transcript.RemoveSince(s.ID, max(s.Opened, 1))
+		s.Turn.ID, s.Windows.Owed = "", false
 	default:
 		editor := a.edit(s)
-		s.abandonCalls(&editor, interruptedResult)
+		a.dropCalls(s, &editor, "the session was reset")
+		editor.SetContext(nil)
 		editor.Park()
 		s.Topics.Tracker.Park()
 		a.endEdit(s, &editor)
 	}
+	a.transcribe(s, transcript.Item{Kind: transcript.Reset, Reason: string(c.Mode)})
 	s.Active = a.now
 }
 
-// hardReset drops all that this episode of the session has said, wherever it went.
+// hardReset takes all that this episode has said out of the window and out of memory.
 func (a *applier) hardReset(s *session) {
+	editor := a.edit(s)
+	a.dropCalls(s, &editor, "the session was reset")
 	s.History = window.History{Sent: s.History.Sent, SentTools: s.History.SentTools}
 	s.Topics.clear()
-	s.Calls = nil
-	s.Deadlines.clear(stepToolTimeout)
+	s.Calls, s.Searches = nil, nil
+	s.stopToolTimeout()
 	s.Plan, s.Spoke, s.preamble = "", 0, nil
-	a.u.memory.Forget(s.Episode)
+	a.u.memory.ForgetTurns(func(tag uint64, _ string) bool { return episodeOf(tag) == episodeOf(s.Episode) })
 	a.u.results.keepOnly(s.ID, nil)
 }
 
@@ -65,19 +81,7 @@ func (a *applier) emitReset(s *session, mode events.Mode, reason string) {
 	a.emit(&event, s.Turn.Channel)
 }
 
-func (a *applier) fail(s *session) {
-	c := &a.e.Command
-	if s.Windows.Awaiting != c.ReplyTo {
-		s.History.Summary.Accept(c.ReplyTo, "") // the user was not waiting for a summary
-		return
-	}
-	s.Windows.answered()
-	event := a.event(events.Failed, s)
-	event.Reason = cmp.Or(c.Reason, "the worker gave up")
-	a.emit(&event, s.Turn.Channel)
-}
-
-func (a *applier) erase() {
+func (a *applier) erase(*session) {
 	a.answerSender(a.event(events.Erased, nil))
 	*a.u = *NewUser(a.u.id, a.u.seq).Ignoring(a.u.Handled(a.e))
 	a.out.Erased = true

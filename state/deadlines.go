@@ -1,11 +1,11 @@
 package state
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
@@ -17,9 +17,11 @@ func after(t, duration int64) int64 { return t + min(duration, never-1-t) }
 type deadline struct {
 	Kind stepKind `cbor:"1,keyasint,omitempty"`
 	At   int64    `cbor:"2,keyasint,omitempty"`
+	// Call is the hash of the call whose approval times out.
+	Call uint64 `cbor:"3,keyasint,omitempty"`
 }
 
-// deadlines holds at most one of each kind.
+// deadlines holds one for each approval, and at most one of each other kind.
 type deadlines []deadline
 
 func (d *deadlines) set(next deadline) {
@@ -41,7 +43,7 @@ func (r *Rules) Deadline(u *User) time.Time {
 		return time.Time{}
 	}
 	_, first := r.firstDeadline(u)
-	return timeOf(min(first.At, r.nextExpiry(u)))
+	return timeOf(min(first.At, r.nextExpiry(u), r.nextValueExpiry(u)))
 }
 
 // firstDeadline returns the earliest deadline of any session.
@@ -55,40 +57,62 @@ func (r *Rules) firstDeadline(u *User) (of *session, first deadline) {
 	return of, first
 }
 
-// nextDeadline returns a session's earliest deadline. A session goes idle only while it waits for nothing else.
+// nextDeadline returns a session's earliest deadline. A window that is out is given up
+// after the idle time. The session goes idle only while it waits for nothing else.
 func (r *Rules) nextDeadline(s *session) deadline {
 	if !s.isOpen() {
 		return deadline{At: never}
 	}
-	if len(s.Deadlines) > 0 {
-		return slices.MinFunc(s.Deadlines, func(a, b deadline) int { return cmp.Compare(a.At, b.At) })
+	idle, next := min(after(s.Active, r.idle), r.retention.expiry(s.Active)), deadline{At: never}
+	switch {
+	case s.Windows.Awaiting != "":
+		next = deadline{Kind: stepFail, At: idle}
+	case len(s.Deadlines) > 0:
+	case r.settings.Conversation.OnIdle == settings.IdleKeep:
+		next = deadline{Kind: stepCloseIdle, At: r.retention.expiry(s.Active)}
+	default:
+		next = deadline{Kind: stepCloseIdle, At: idle}
 	}
-	idle := deadline{Kind: stepCloseIdle, At: r.retention.expiry(s.Active)}
-	if r.settings.Conversation.OnIdle != settings.IdleKeep {
-		idle.At = min(idle.At, after(s.Active, r.idle))
+	for _, d := range s.Deadlines {
+		if d.At < next.At {
+			next = d
+		}
 	}
-	return idle
+	return next
 }
 
-// dueStep returns the first thing that has fallen due by the entry's time.
-func (d *decider) dueStep() (step, bool) {
-	s, first := d.firstDeadline(d.u)
-	at, expiresBy := max(first.At, d.u.Now), d.e.At
-	if first.At <= d.e.At {
-		expiresBy = at - 1
+// takeDueSteps does, in order, what has fallen due by the entry's time.
+func (d *decider) takeDueSteps(a *applier) {
+	u := d.u
+	if u.DeadPlaceholders && d.recorded == nil {
+		d.retireFormat1Placeholders(a)
 	}
-	expiry := step{Kind: stepExpire, Time: expiresBy, Seq: d.u.seq}
-	if d.nextExpiry(d.u) <= expiresBy && !d.tookLast(expiry) {
-		return expiry, true
+	for {
+		s, first := d.firstDeadline(u)
+		if first.At > d.e.At {
+			d.takeExpiries(a, d.e.At)
+			return
+		}
+		at := max(first.At, u.Now)
+		d.takeExpiries(a, at-1)
+		next := step{Kind: first.Kind, Episode: s.Episode, Time: at, Call: first.Call, OverBudget: d.overBudget(u, at, 0)}
+		switch next.Kind {
+		case stepCloseIdle:
+			d.close(a, s, next)
+		case stepFail:
+			next.Reason = events.ReasonUnanswered
+			a.take(next)
+		default:
+			a.take(next)
+		}
 	}
-	if first.At > d.e.At {
-		return step{}, false
-	}
-	return step{Kind: first.Kind, Episode: s.Episode, Time: at}, true
 }
 
-// tookLast keeps a step that removed nothing from being taken for ever.
-func (d *decider) tookLast(next step) bool {
-	n := len(d.e.Steps)
-	return n > 0 && d.e.Steps[n-1].Kind == next.Kind && d.e.Steps[n-1].Time == next.Time
+func (d *decider) takeExpiries(a *applier, now int64) {
+	if d.nextExpiry(d.u) <= now {
+		a.take(step{Kind: stepExpire, Time: now})
+	}
+	if !d.u.Empty() && d.nextValueExpiry(d.u) <= now {
+		a.take(d.expiredValues(now))
+	}
 }

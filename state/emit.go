@@ -13,8 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/policies/topic"
-	"github.com/turnfold/turnfold/policies/window"
+	"github.com/turnfold/turnfold/policies/placeholders"
 )
 
 // scratch holds buffers to write in, so that each event is allocated once, at its exact size.
@@ -73,49 +72,36 @@ func encodeEvent(e *events.Event) []byte {
 	return bytes.Clone(*buffer)
 }
 
-// emitRestored emits a reply or an authorized call with real values in the place of the session's placeholders.
-func (a *applier) emitRestored(e *events.Event, route string, s *session, realArguments string) {
+// emitRestored emits an event that may hold real values. exact, unless it is "", names the original of its content or its arguments.
+func (a *applier) emitRestored(e *events.Event, route string, s *session, exact string) {
 	a.emit(e, route)
 	if len(a.u.originals.byToken) == 0 {
 		return
 	}
-	valueOf, restored := a.u.originals.of(s.Episode), *e
-	restoreJSON := func(redacted []byte, verbatim string) []byte {
-		value, ok := valueOf(verbatim)
-		if !ok {
-			value, _ = a.restore(string(redacted), true, valueOf)
+	known, restored := values{a.u, s.Episode}, *e
+	restoreJSON := func(redacted []byte, exact string) []byte {
+		if value, ok := known.Value(exact); ok && len(redacted) > 0 {
+			return []byte(value)
 		}
-		return []byte(value)
+		return []byte(placeholders.RestoreJSON(string(redacted), known))
 	}
-	if s.Turn.RealMetadata != "" {
-		restored.Metadata = restoreJSON(e.Metadata, s.Turn.RealMetadata)
+	restored.Metadata, restored.Arguments = restoreJSON(e.Metadata, s.Turn.RealMetadata), restoreJSON(e.Arguments, exact)
+	if e.CallID == "" {
+		var ok bool
+		if restored.Content, ok = known.Value(exact); !ok {
+			restored.Content = placeholders.Restore(e.Content, 0, known)
+		}
+		restored.Name = placeholders.Restore(e.Name, 0, known)
 	}
-	restored.Arguments = restoreJSON(e.Arguments, realArguments)
-	restored.Content, _ = a.restore(e.Content, false, valueOf)
-	if restored.Content == e.Content && bytes.Equal(restored.Arguments, e.Arguments) && bytes.Equal(restored.Metadata, e.Metadata) {
+	if restored.Content == e.Content && restored.Name == e.Name && bytes.Equal(restored.Arguments, e.Arguments) && bytes.Equal(restored.Metadata, e.Metadata) {
 		return
 	}
-	if body := encodeEvent(&restored); len(body) <= maxEventBytes {
-		a.out.Events[len(a.out.Events)-1].JSON = body
+	body := encodeEvent(&restored)
+	if len(body) > maxEventBytes { // a value is repeated hundreds of times; no placeholder may go out
+		restored.Content = a.kinds.Retire(e.Content, values{u: &User{}})
+		body = encodeEvent(&restored)
 	}
-}
-
-func (a *applier) emitWindow(s *session, editor *window.Editor, decision topic.Decision) {
-	request := scratch.Get().(*[]byte)
-	defer scratch.Put(request)
-	var made window.Window
-	*request, made = editor.Render((*request)[:0])
-
-	e := a.event(events.Window, s)
-	e.Request, e.Persona, e.Tokens, e.StablePrefix = *request, a.persona(s).Name, made.Tokens, made.StablePrefix
-	e.Topic = events.Topic{ID: decision.ID, Change: decision.Change.String(), Score: decision.Score}
-	for i := range s.Recalled {
-		if memory := &s.Recalled[i]; s.History.Shows(memory) {
-			e.Memories = append(e.Memories, eventMemory(memory))
-		}
-	}
-	a.emit(&e, e.Persona)
-	s.Windows.Awaiting = a.cause
+	a.out.Events[len(a.out.Events)-1].JSON = body
 }
 
 // answerSender emits an event on the route of whoever sent the command.

@@ -52,12 +52,13 @@ type decisions struct {
 	// Opens says that the command began that episode, from the closed session in Inherited.
 	Opens     bool   `cbor:"15,keyasint,omitempty"`
 	Inherited []byte `cbor:"16,keyasint,omitempty"`
-	// Bare marks a recall for a user of whom nothing is held. It is answered and leaves nothing.
+	// Bare marks a recall or a forget command for a user of whom nothing is held. It is answered and leaves nothing.
 	Bare bool `cbor:"17,keyasint,omitempty"`
 
 	// Issued is the last placeholder number of each kind that the command took.
-	Issued       map[redaction.Kind]int `cbor:"18,keyasint,omitempty"`
-	RealMetadata string                 `cbor:"19,keyasint,omitempty"`
+	Issued map[redaction.Kind]int `cbor:"18,keyasint,omitempty"`
+	// RealMetadata is for userTurn.
+	RealMetadata string `cbor:"19,keyasint,omitempty"`
 	// Vector is from the remote embedder that Embedder names. A local one's is made again.
 	Vector   embedding.Vector `cbor:"20,keyasint,omitzero"`
 	Embedder string           `cbor:"21,keyasint,omitempty"`
@@ -67,6 +68,19 @@ type decisions struct {
 	Memories []window.Memory `cbor:"24,keyasint,omitempty"`
 	// Verdicts has one element for each of the command's tool calls.
 	Verdicts []verdict `cbor:"25,keyasint,omitempty"`
+
+	// Fingerprint tells a user turn's retry from another turn with its id.
+	Fingerprint fingerprint `cbor:"26,keyasint,omitempty"`
+	// RealContent names the original of the command's text, if placeholders cannot restore it.
+	RealContent string `cbor:"27,keyasint,omitempty"`
+	OverBudget  bool   `cbor:"28,keyasint,omitempty"`
+	// Partial is the redacted text of a cancelled answer.
+	Partial string `cbor:"29,keyasint,omitempty"`
+	// Removals are what an edit, a regeneration or a forget command takes out. The next two belong to the last.
+	Removals      []removal           `cbor:"30,keyasint,omitempty"`
+	ForgottenKeys []string            `cbor:"31,keyasint,omitempty"`
+	Forgetting    *Forgetting         `cbor:"32,keyasint,omitzero"`
+	Counts        events.ImportCounts `cbor:"33,keyasint,omitzero"`
 }
 
 // topicDecision is a [topic.Decision] in its stored form.
@@ -125,7 +139,7 @@ func DecodeEntry(stored []byte) (*Entry, error) {
 	case err != nil:
 	case e.Fold > FoldVersion:
 		err = fmt.Errorf("%w: it is from version %d of the fold, and this release has version %d", ErrLaterFormat, e.Fold, FoldVersion)
-	case len(e.Verdicts) != len(e.Command.ToolCalls):
+	case len(e.Verdicts) != len(e.Command.ToolCalls) || e.Rejection == nil && e.Command.Type != "" && behaviourOf(&e.Command).apply == nil:
 		err = errDamaged
 	}
 	if err != nil {

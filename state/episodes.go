@@ -6,6 +6,7 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/policies/window"
+	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // open begins the entry's episode, with what the last one, if any, has left.
@@ -15,10 +16,31 @@ func (a *applier) open() *session {
 	if s == nil {
 		s = a.blankSession()
 	}
-	s.Episode, s.Phase, s.Active = a.e.Episode, phaseBot, a.now
+	s.Episode, s.Phase, s.Opened, s.Active = a.e.Episode, phaseBot, a.now, a.now
 	u.Episodes = s.Episode
 	u.Sessions = append(slices.DeleteFunc(u.Sessions, func(old *session) bool { return old.ID == s.ID }), s)
 	return s
+}
+
+// close takes the steps that close a session.
+func (d *decider) close(a *applier, s *session, closing step) {
+	closing.Episode = s.Episode
+	d.beforeClose(a, s, closing)
+	a.take(closing)
+}
+
+// beforeClose ends a turn that is still unanswered, unless a newer one overtakes it or a person has it, and ends the episode's secrets.
+func (d *decider) beforeClose(a *applier, s *session, closing step) {
+	if s.Windows.Owed && s.Phase != phaseHuman && closing.Kind != stepCloseFull {
+		a.take(step{Kind: stepFail, Episode: s.Episode, Time: closing.Time, ByCommand: closing.ByCommand, Reason: events.ReasonUnanswered})
+	}
+	d.endSecrets(a, s, closing.Time)
+}
+
+func (d *decider) prepareClose(a *applier, s *session) {
+	if s.isOpen() {
+		d.beforeClose(a, s, step{Time: d.e.At, ByCommand: true})
+	}
 }
 
 func (a *applier) closeOnRequest(s *session) {
@@ -28,9 +50,14 @@ func (a *applier) closeOnRequest(s *session) {
 	}
 }
 
-// close ends an episode. Its turns go to memory, and its summary stays for the next one.
+// close ends an episode. Its turns go to memory, and its record stays for the next one.
 func (a *applier) close(s *session, reason string) {
 	editor := a.edit(s)
+	a.dropCalls(s, &editor, "the session was closed")
+	if s.withPerson() {
+		a.changePhase(s, &editor, phaseBot, reasonClosed)
+	}
+	editor.SetContext(nil)
 	editor.Close()
 	a.countTopics(s)
 	event := a.event(events.Closed, s)
@@ -40,13 +67,26 @@ func (a *applier) close(s *session, reason string) {
 	}
 	event.Summary = editor.SummaryText()
 	a.emit(&event, s.Turn.Channel)
-	a.endEdit(s, &editor)
-
-	a.u.results.keepOnly(s.ID, nil)
-	a.u.originals.someClosed = true
-	s.episode, s.Turn.RealMetadata = episode{}, ""
-	s.measure()
-	for stale := a.u.excess(false, maxClosedSessions); stale != nil; stale = a.u.excess(false, maxClosedSessions) {
-		a.u.Sessions = slices.DeleteFunc(a.u.Sessions, func(old *session) bool { return old == stale })
+	if !a.u.transcript.Empty() { // or the close would outlive all that was said
+		a.transcribeFor(s, "", transcript.Item{Kind: transcript.Closed, Reason: reason})
 	}
+	a.endEdit(s, &editor)
+	s.episode = episode{}
+	a.endEpisode(s)
+}
+
+// endEpisode drops what only an open session needs, and keeps the closed ones within their bounds.
+func (a *applier) endEpisode(s *session) {
+	u := a.u
+	u.results.keepOnly(s.ID, s.History.OffloadedIDs())
+	u.originals.end(func(held original) bool { return held.Episode == s.Episode })
+	s.measure()
+	for stale := u.excess(false, maxClosedSessions); stale != nil; stale = u.excess(false, maxClosedSessions) {
+		u.dropSession(stale)
+	}
+}
+
+func (u *User) dropSession(s *session) {
+	u.Sessions = slices.DeleteFunc(u.Sessions, func(old *session) bool { return old == s })
+	u.results.keepOnly(s.ID, nil)
 }

@@ -23,16 +23,15 @@ func (r *Rules) Apply(u *User, in Input) Outcome {
 	if !in.Tick {
 		e.Command, e.SessionID = in.Command, in.Command.SessionID
 	}
+	if in.Command.Type == events.CommandCancel {
+		e.Partial = in.Partial
+	}
 	if r.local == nil && in.Vector != nil {
 		e.Vector, e.Embedder = in.Vector, r.model
 	}
 	w := &work{Rules: r, u: u, e: e}
-	d, a := decider{work: w}, applier{work: w}
-	if in.Rejection != nil {
-		e.reject(in.Rejection)
-	} else {
-		d.decide(&a)
-	}
+	d, a := decider{work: w, refusal: in.Rejection}, applier{work: w}
+	d.decide(&a)
 	return a.finish()
 }
 
@@ -47,7 +46,10 @@ func (r *Rules) Redecide(u *User, recorded *Entry) Outcome {
 	e := *recorded
 	e.Seq, e.Fold, e.Steps, e.Rejection = u.seq, FoldVersion, nil, nil
 	// Redaction cannot be done again, so what it decided stands.
-	e.decisions = decisions{Issued: e.Issued, RealMetadata: e.RealMetadata, Vector: e.Vector, Embedder: e.Embedder}
+	e.decisions = decisions{
+		Issued: e.Issued, RealMetadata: e.RealMetadata, Fingerprint: e.Fingerprint, Partial: e.Partial, Vector: e.Vector, Embedder: e.Embedder,
+		Counts: events.ImportCounts{Repeated: e.Counts.Repeated, Expired: e.Counts.Expired, Live: e.Counts.Live},
+	}
 	w := &work{Rules: r, u: u, e: &e}
 	d, a := decider{work: w, recorded: recorded, refusal: recorded.Rejection}, applier{work: w}
 	d.decide(&a)
@@ -75,40 +77,6 @@ func (a *applier) finish() Outcome {
 		a.out.Entry = e
 	}
 	return a.out
-}
-
-// behaviour is what the fold does with one row of [events.Commands]. Each function
-// gets the command's session, which may be closed or nil. Any of them may be nil.
-type behaviour struct {
-	// opens says that the command begins an episode if its session has none.
-	opens bool
-	// check rejects a command that the state does not allow. It sees real values.
-	check func(*decider, *session) *events.Rejection
-	// decide fills in the entry's decisions, from the redacted command.
-	decide func(*decider, *session)
-	apply  func(*applier, *session)
-}
-
-type behaviourKey struct {
-	command events.CommandType
-	role    events.Role
-	human   bool
-}
-
-var behaviours = map[behaviourKey]behaviour{
-	{events.CommandTurn, events.RoleUser, false}:      {opens: true, decide: (*decider).userTurn, apply: (*applier).userTurn},
-	{events.CommandTurn, events.RoleAssistant, false}: {opens: true, check: (*decider).checkAssistantTurn, decide: (*decider).judgeCalls, apply: (*applier).assistantTurn},
-	{events.CommandTurn, events.RoleTool, false}:      {check: (*decider).checkToolTurn, apply: (*applier).toolTurn},
-	{command: events.CommandTask}:                     {opens: true, apply: (*applier).task},
-	{command: events.CommandReset}:                    {apply: (*applier).reset},
-	{command: events.CommandClose}:                    {apply: (*applier).closeOnRequest},
-	{command: events.CommandRecall}:                   {decide: (*decider).recall, apply: (*applier).recall},
-	{command: events.CommandSummary}:                  {check: (*decider).checkSummary, apply: (*applier).summary},
-	{command: events.CommandFail}:                     {check: (*decider).checkFail, apply: (*applier).fail},
-}
-
-func behaviourOf(c *events.Command) behaviour {
-	return behaviours[behaviourKey{c.Type, c.Role, c.Human}]
 }
 
 // said returns the text of the entry's command with its vector.

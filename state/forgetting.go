@@ -20,7 +20,8 @@ type Forgetting struct {
 	ProfileKey string `cbor:"5,keyasint,omitempty"`
 }
 
-// TurnRef names a turn of a session or, with no TurnID, all of the session.
+// TurnRef names a turn of a session or, with no TurnID, all of the session. With no
+// SessionID, the session is not known.
 type TurnRef struct {
 	SessionID string `cbor:"1,keyasint,omitempty"`
 	TurnID    string `cbor:"2,keyasint,omitempty"`
@@ -38,7 +39,9 @@ func (f *Forgetting) Covers(e *events.Event) bool {
 
 // Names reports whether a turn, or a message that served none, is among those that went.
 func (f *Forgetting) Names(sessionID, id string) bool {
-	return slices.ContainsFunc(f.Turns, func(t TurnRef) bool { return t.SessionID == sessionID && (t.TurnID == "" || t.TurnID == id) })
+	return slices.ContainsFunc(f.Turns, func(t TurnRef) bool {
+		return (t.SessionID == sessionID || t.SessionID == "") && (t.TurnID == "" || t.TurnID == id)
+	})
 }
 
 // Forgettings returns what the user has had forgotten within the journal's retention, oldest first.

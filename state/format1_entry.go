@@ -61,7 +61,7 @@ func readDecisions1(r *positional.Reader, d *decisions) error {
 		return window.Memory{ID: r.Text(), Text: r.Text(), Speaker: r.Text(), Score: r.Float(), Time: int64(r.Uint()), SourceIDs: positional.List(r, r.Text)}
 	})
 	d.Verdicts = positional.List(r, func() verdict {
-		return verdict{Tool: r.Text(), DataScope: r.Text(), Arguments: r.Bytes(), RealArguments: r.Text(), Denial: r.Text(), Answer: r.Text()}
+		return verdict{grant: grant{Tool: r.Text(), DataScope: r.Text(), Arguments: r.Bytes(), RealArguments: r.Text()}, Denial: r.Text(), Answer: r.Text()}
 	})
 	return nil
 }

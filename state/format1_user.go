@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -44,6 +45,7 @@ func decodeCore1(body []byte, into *core) error {
 	*into = core{
 		Now: old.Now, Active: old.Active, Episodes: old.Runs, Seen: seen{Hashes: old.Seen.Hashes, Oldest: old.Seen.Oldest},
 		Issued: old.Issued, Profile: old.Profile, Frequent: old.Frequent, Returning: old.Returning, Embedder: old.Model, Tokenizer: old.Tokenizer,
+		DeadPlaceholders: len(old.Issued) > 0,
 	}
 	for _, stored := range old.Sessions {
 		s := &session{}
@@ -105,15 +107,15 @@ func decodeSession1(body []byte, s *session) error {
 		return err
 	}
 	*s = session{
-		ID: old.ID, Episode: old.Run, Active: old.Active, Spoke: old.Spoke, Instructions: old.Instructions, Plan: old.Plan,
+		ID: old.ID, Episode: old.Run, Active: old.Active, Spoke: old.Spoke, Instructions: old.Instructions, Plan: old.Plan, Language: old.Language,
 		Turn: userTurn{
 			ID: old.TurnID, Channel: old.Channel, Role: old.Role, Locale: old.Locale, RequestType: old.RequestType,
 			Metadata: old.Metadata, RealMetadata: old.RealMetadata,
 		},
 		episode: episode{
-			Turns: old.Turns, Language: old.Language, Audience: old.Audience,
+			Turns: old.Turns, Audience: old.Audience,
 			Topics:  topics{Tracker: old.Tracker, Current: old.Topic},
-			Windows: windows{Awaiting: old.Awaiting, Answered: old.Answered},
+			Windows: windows{Awaiting: old.Awaiting, Answered: old.Answered, Owed: old.Awaiting != "" || old.CallDeadline != 0},
 		},
 	}
 	if old.Open {
@@ -126,12 +128,13 @@ func decodeSession1(body []byte, s *session) error {
 		s.Recalled = append(s.Recalled, window.Memory{ID: m.ID, Text: m.Text, Speaker: m.Speaker, Score: m.Score, Time: m.Time, SourceIDs: m.SourceIDs})
 	}
 	for _, c := range old.Calls {
-		s.Calls = append(s.Calls, call{Hash: c.ID, ModelHash: c.ModelID, WindowID: c.WindowID, Tool: c.Tool, State: c.State})
+		s.Calls = append(s.Calls, call{Hash: c.ID, ModelHash: c.ModelID, WindowID: c.WindowID, Tool: c.Tool, TurnID: old.TurnID, State: c.State})
 	}
 	if old.CallDeadline != 0 {
 		s.Deadlines.set(deadline{Kind: stepToolTimeout, At: old.CallDeadline})
 	}
-	err := decoder.Unmarshal(old.History, &s.History)
+	var err error
+	s.History, err = window.DecodeFormat1(old.History, cmp.Or(old.Spoke, old.Active))
 	s.measure()
 	return err
 }
@@ -167,7 +170,11 @@ func decodeOriginals1(body []byte, into *[]original) error {
 	err := decoder.Unmarshal(body, &old)
 	*into = slices.Grow(*into, len(old))
 	for _, o := range old {
-		*into = append(*into, original{Episode: o.Run, Token: o.Token, Value: o.Value})
+		held := original{Token: o.Token, Value: o.Value}
+		if endsWithEpisode(held.kind()) {
+			held.Episode = o.Run
+		}
+		*into = append(*into, held)
 	}
 	return err
 }

@@ -17,10 +17,12 @@ import (
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/state"
+	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // shop gives the default role three tools, and keeps the detector out of tests that are not about topics.
 const shop = `
+channels: [default, web]
 defaultPersona: support
 personas:
   support: {systemPrompt: You help customers of a web shop., allowedTools: [lookup, send, db.query]}
@@ -176,10 +178,13 @@ func (c *chat) wait(d time.Duration) outcome {
 
 func (c *chat) apply(in state.Input) outcome {
 	c.t.Helper()
+	c.attach(c.user, c.store, c.user.MissingFor(&in.Command))
 	live := c.rules.Apply(c.user, in)
 	got := outcome{t: c.t}
 	for _, output := range live.Events {
-		got.events = append(got.events, c.audit.read(c.t, c.settings, output))
+		if !output.Abridged {
+			got.events = append(got.events, c.audit.read(c.t, c.settings, output))
+		}
 	}
 	c.events, c.archive = append(c.events, got.events...), append(c.archive, live.Expired...)
 	if live.Entry == nil {
@@ -200,6 +205,7 @@ func (c *chat) apply(in state.Input) outcome {
 	if entry.OnlyRejects() || entry.Erases() {
 		c.same("a bare entry", live, c.rules.Replay(state.NewUser(entry.UserID, entry.Seq), entry))
 	}
+	c.attach(c.twin, c.twinStore, c.twin.MissingFor(&entry.Command))
 	c.same("the twin", live, c.rules.Replay(c.twin, entry))
 	c.user.DropEndedOriginals()
 	c.twin.DropEndedOriginals()
@@ -211,6 +217,19 @@ func (c *chat) apply(in state.Input) outcome {
 		clear(c.twinStore)
 	}
 	return got
+}
+
+func (c *chat) attach(u *state.User, store map[string][]byte, names []string) {
+	c.t.Helper()
+	for _, name := range names {
+		c.check(u.Attach(name, store[name]))
+	}
+}
+
+// transcript returns a session's items, or those of all for "".
+func (c *chat) transcript(sessionID string) []transcript.Item {
+	c.attach(c.user, c.store, c.user.Missing())
+	return c.user.Transcript().Items(sessionID)
 }
 
 func (c *chat) entry(i int) *state.Entry {
@@ -255,11 +274,11 @@ func (c *chat) reload(u *state.User, store map[string][]byte) *state.User {
 	}
 	loaded, err := state.Load(head)
 	c.check(err)
-	if len(loaded.Pieces()) != len(store) {
-		c.t.Fatalf("the store has %d pieces and the head names %v", len(store), loaded.Pieces())
-	}
 	if len(store) > 0 {
 		c.check(loaded.LoadPieces(store))
+	}
+	if len(loaded.Pieces())+len(loaded.Transcript().Stored()) != len(store) {
+		c.t.Fatalf("the store has %d pieces and the head names %v", len(store), loaded.Pieces())
 	}
 	c.check(loaded.SetOriginals(u.Originals()))
 	return loaded

@@ -35,7 +35,7 @@ func TestMemoriesStayBesideTheirTurn(t *testing.T) {
 	first := c.exchange(aboutOne, "Yes.").window()
 	equal(t, "the turn's memories", fmt.Sprint(first.Memories), fmt.Sprint(asked.Memories))
 	equal(t, "source", first.Memories[0].SourceIDs[0], "allergy")
-	equal(t, "roles", first.roles(), "SUU")
+	equal(t, "roles", first.roles(), "SU")
 	has(t, first.messages[1].Content.Text, allergy, "not instructions")
 
 	second := c.exchange(aboutTwo, "Yes.").window()
@@ -49,7 +49,7 @@ func TestClassicLayout(t *testing.T) {
 	c := knowing(t, func(s *settings.Settings) { s.Conversation.Retrieval.InjectBefore = settings.InjectBeforeHistory })
 	c.exchange(aboutOne, "Yes.")
 	w := c.says(aboutTwo).window()
-	equal(t, "roles", w.roles(), "SUUAU")
+	equal(t, "roles", w.roles(), "SUAU")
 	has(t, w.messages[1].Content.Text, bicycle)
 	lacks(t, w.text(), allergy)
 }

@@ -4,6 +4,7 @@ package state
 // that the user does not have. It is for a store that lost or holds other pieces.
 func (u *User) MarkUnsaved(stored []string) {
 	u.pieces = stored
+	u.transcript.MarkUnsaved()
 	u.memory.MarkUnsaved()
 	for _, piece := range u.results.pieces {
 		piece.saved = false

@@ -85,6 +85,18 @@ func (t *toolResults) keepOnly(sessionID string, ids []string) {
 	})
 }
 
+func (t *toolResults) rewrite(change func(string) string) {
+	for _, piece := range t.pieces {
+		for i := range piece.Bodies {
+			body := &piece.Bodies[i]
+			if text := change(body.Text); text != body.Text {
+				growth := len(text) - len(body.Text)
+				body.Text, piece.size, t.size, piece.saved = text, piece.size+growth, t.size+growth, false
+			}
+		}
+	}
+}
+
 // adopt adds a stored piece. Pieces must come oldest first.
 func (t *toolResults) adopt(piece *resultsPiece) {
 	for _, body := range piece.Bodies {

@@ -1,31 +1,33 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/placeholders"
 	"github.com/turnfold/turnfold/policies/recall"
 	"github.com/turnfold/turnfold/policies/redaction"
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
-// period is how long something is kept, in nanoseconds. It moves in small steps, so
-// that a long memory is not searched for expired turns at every command.
-type period int64
+// period is how long something is kept, in nanoseconds. It moves in steps, so that a
+// user is not woken, and a long memory not searched, for each turn that expires.
+type period struct{ length, step int64 }
 
-func (p period) step() int64 {
-	return int64(min(max(time.Duration(p/1000).Truncate(time.Millisecond), time.Millisecond), time.Minute))
+func newPeriod(length, longestStep time.Duration) period {
+	return period{int64(length), int64(min(max((length/1000).Truncate(time.Millisecond), time.Millisecond), longestStep))}
 }
 
 // expiry is when something of time t expires.
-func (p period) expiry(t int64) int64 { return after(after(t-t%p.step(), p.step()), int64(p)) }
+func (p period) expiry(t int64) int64 { return after(after(t-t%p.step, p.step), p.length) }
 
 // cutoff is the time before which everything has expired by now.
 func (p period) cutoff(now int64) int64 {
-	cutoff := now - int64(p)
-	return cutoff - cutoff%p.step()
+	cutoff := now - p.length
+	return cutoff - cutoff%p.step
 }
 
 // nextExpiry is when retention next removes something.
@@ -33,28 +35,46 @@ func (r *Rules) nextExpiry(u *User) int64 {
 	if u.Empty() {
 		return never
 	}
-	if len(u.Sessions) == 0 && u.memory.Empty() {
+	if u.holdsNoText() {
 		return r.retention.expiry(u.Active)
 	}
-	oldest := int64(never)
+	oldest, next := int64(never), int64(never)
 	for _, s := range u.Sessions {
 		if !s.isOpen() {
 			oldest = min(oldest, s.Active)
 		}
+		oldest = min(oldest, cmp.Or(s.History.Oldest(), never))
 	}
 	if !u.memory.Empty() {
 		oldest = min(oldest, u.memory.Oldest().UnixNano())
 	}
-	return r.retention.expiry(oldest)
+	if !u.transcript.Empty() {
+		next = r.history.expiry(u.transcript.Oldest())
+	}
+	return min(next, r.retention.expiry(oldest))
 }
 
-// expire drops the memories and closed sessions that are past retention, and at last the user.
+func (u *User) holdsNoText() bool {
+	return len(u.Sessions) == 0 && u.memory.Empty() && u.transcript.Empty()
+}
+
+// expire drops whatever is past retention, and at last the user.
 func (a *applier) expire(now int64) {
 	u, cutoff := a.u, a.retention.cutoff(now)
 	a.archive(u.memory.Expire(timeOf(cutoff)))
-	u.Sessions = slices.DeleteFunc(u.Sessions, func(s *session) bool { return !s.isOpen() && s.Active < cutoff })
-	if len(u.Sessions) == 0 && u.memory.Empty() && u.Active < cutoff {
-		u.core = core{}
+	u.transcript.Expire(a.history.cutoff(now))
+	for _, s := range slices.Clone(u.Sessions) {
+		if oldest := s.History.Oldest(); !s.isOpen() && s.Active < cutoff {
+			u.dropSession(s)
+		} else if oldest != 0 && oldest < cutoff {
+			s.History.Expire(cutoff)
+			u.results.keepOnly(s.ID, s.History.OffloadedIDs())
+			s.measure()
+		}
+	}
+	if u.holdsNoText() && u.Active < cutoff {
+		u.core = core{Forgotten: u.Forgotten} // the journal may still hold what that hides
+		u.originals.end(func(original) bool { return true })
 	}
 }
 
@@ -67,7 +87,7 @@ func (a *applier) archive(expired []recall.Hit) {
 	}
 	for _, hit := range expired {
 		text := redaction.ReplacePlaceholders(hit.Text, func(token string) string {
-			kind, _ := parsePlaceholder(token)
+			kind, _ := placeholders.Parse(token)
 			return redaction.Mask(kind)
 		})
 		if len(a.u.id) >= shortestTellingID {

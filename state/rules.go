@@ -7,6 +7,7 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/policies/persona"
+	"github.com/turnfold/turnfold/policies/placeholders"
 	"github.com/turnfold/turnfold/policies/recall"
 	"github.com/turnfold/turnfold/policies/redaction"
 	"github.com/turnfold/turnfold/policies/settings"
@@ -25,14 +26,16 @@ type Rules struct {
 	counter  *tokens.Counter
 	// redactor is nil if redaction is off.
 	redactor *redaction.Redactor
+	kinds    *placeholders.Kinds
 	// local is nil if vectors come with the input.
 	local embedding.Local
 	model string
 
 	defaultChannel string
 	// Durations, in nanoseconds like every time in the state.
-	idle, toolTimeout int64
-	retention         period
+	idle, toolTimeout, handoffTimeout, approvalTimeout int64
+	// retention is that of memory, history of the transcript, and valueLife of originals.
+	retention, history, valueLife period
 }
 
 // NewRules compiles settings. It calls the embedder only if it is an
@@ -47,10 +50,15 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 			MemoriesFirst:    conversation.Retrieval.InjectBefore == settings.InjectBeforeHistory,
 			AsksForSummaries: conversation.Summarizer == settings.SummarizerWorker,
 		},
-		defaultChannel: s.Channels.Default(),
-		idle:           int64(conversation.IdleTimeout()),
-		toolTimeout:    int64(conversation.ToolTimeout()),
-		retention:      period(s.Retention.Memory()),
+		defaultChannel:  s.Channels.Default(),
+		idle:            int64(conversation.IdleTimeout()),
+		toolTimeout:     int64(conversation.ToolTimeout()),
+		retention:       newPeriod(s.Retention.Memory(), time.Minute),
+		history:         newPeriod(s.Retention.History(), time.Hour),
+		valueLife:       newPeriod(s.Privacy.ValueLife(), 10*time.Minute),
+		handoffTimeout:  int64(conversation.HandoffTimeout()),
+		approvalTimeout: int64(conversation.ApprovalTimeout()),
+		kinds:           placeholders.NewKinds(nil),
 	}
 	if embedder != nil {
 		r.model = embedder.Model()
@@ -65,9 +73,13 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 		for i, p := range s.Privacy.Patterns {
 			patterns[i] = redaction.Pattern(p)
 		}
-		if r.redactor, err = redaction.Compile(redaction.Options{Patterns: patterns}); err != nil {
-			return nil, fmt.Errorf("privacy.patterns: %w", err)
+		if r.redactor, err = redaction.Compile(redaction.Options{Patterns: patterns, Names: s.Privacy.Names, Keep: s.Privacy.Keep}); err != nil {
+			return nil, fmt.Errorf("privacy: %w", err)
 		}
+		r.kinds = placeholders.NewKinds(r.redactor.Kinds())
+	}
+	if r.keepsOriginals() {
+		r.layout.PlaceholderHint, r.layout.HasPlaceholder = placeholders.Hint, r.kinds.In
 	}
 	if err := r.preparePersonas(); err != nil {
 		return nil, err
@@ -87,7 +99,7 @@ func (r *Rules) preparePersonas() (err error) {
 			}
 		}
 		frame, err := window.NewFrame(window.Persona{
-			Prompt: p.Prompt, Model: p.Model, Temperature: p.Temperature, Tools: p.ToolsJSON,
+			Prompt: p.Prompt, Model: p.Model, SetTemperature: p.Temperature, MediaTokens: r.settings.Conversation.Window.MediaTokens, Tools: p.ToolsJSON,
 			Budget: p.MaxTokens, Margin: r.settings.Conversation.Window.SafetyMargin,
 		}, r.counter)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/turnfold/turnfold/policies/recall"
+	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // A piece's name is one of these letters and a number.
@@ -26,13 +27,15 @@ type root struct {
 	Pieces []string `cbor:"3,keyasint,omitempty"`
 	// Core is the start of the encoded core, which the overflow pieces continue.
 	Core []byte `cbor:"4,keyasint"`
+	// CoreBytes, unless 0, is where the core ends in those bytes, and the transcript's root starts.
+	CoreBytes int `cbor:"5,keyasint,omitempty"`
 }
 
 func pieceName(letter rune, n int) string { return string(letter) + strconv.Itoa(n) }
 
 // Save returns the root of the user's snapshot, and the pieces that changed since the
 // last Save or Load. The caller must store them together, and delete each piece that
-// is nil. The root and each piece are under 900 KB, and at most 500 pieces change.
+// is nil. The root and each piece are under 900 KB, and at most 700 pieces change.
 func (u *User) Save() (stored []byte, changed map[string][]byte) {
 	change := func(name string, value []byte) {
 		if changed == nil {
@@ -42,6 +45,12 @@ func (u *User) Save() (stored []byte, changed map[string][]byte) {
 	}
 	var names []string
 	whole := encode(nil, userVersion, &u.core)
+	coreBytes := len(whole)
+	transcriptRoot, transcriptPieces := u.transcript.Save()
+	for name, piece := range transcriptPieces {
+		change(name, piece)
+	}
+	whole = append(whole, transcriptRoot...)
 	first := whole[:min(len(whole), maxPartBytes)]
 	for part := range slices.Chunk(whole[len(first):], maxPartBytes) {
 		name := pieceName(overflowLetter, len(names))
@@ -71,7 +80,7 @@ func (u *User) Save() (stored []byte, changed map[string][]byte) {
 	}
 	u.pieces = names
 	room := make([]byte, 0, len(first)+len(u.id)+8*len(names)+32)
-	return encode(room, rootVersion, root{UserID: u.id, Seq: u.seq, Pieces: names, Core: first}), changed
+	return encode(room, rootVersion, root{UserID: u.id, Seq: u.seq, Pieces: names, Core: first, CoreBytes: coreBytes}), changed
 }
 
 // Pieces names the pieces that [User.LoadPieces] needs, as of the last Save or Load.
@@ -81,7 +90,7 @@ func (u *User) Pieces() []string { return u.pieces }
 func Load(stored []byte) (*User, error) {
 	var r root
 	err := decode(stored, rootVersion, &r, decodeRoot1)
-	u := &User{id: r.UserID, seq: r.Seq, pieces: r.Pieces, unread: r.Core}
+	u := &User{id: r.UserID, seq: r.Seq, pieces: r.Pieces, unread: r.Core, coreBytes: r.CoreBytes}
 	if err == nil && !slices.Contains(u.pieces, pieceName(overflowLetter, 0)) {
 		err = u.readCore()
 	}
@@ -94,6 +103,16 @@ func Load(stored []byte) (*User, error) {
 func (u *User) readCore() error {
 	stored := u.unread
 	u.unread = nil
+	if u.coreBytes < 0 || u.coreBytes > len(stored) {
+		return errDamaged
+	}
+	if u.coreBytes > 0 {
+		var err error
+		if u.transcript, err = transcript.Load(stored[u.coreBytes:]); err != nil {
+			return transcriptError(err)
+		}
+		stored = stored[:u.coreBytes]
+	}
 	if err := decode(stored, userVersion, &u.core, decodeCore1); err != nil {
 		return err
 	}

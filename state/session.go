@@ -1,10 +1,6 @@
 package state
 
 import (
-	"slices"
-
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/turnfold/turnfold/policies/window"
 )
 
@@ -15,7 +11,6 @@ const (
 	// maxSessionBytes bounds the open sessions together, and apart from them the closed ones.
 	maxSessionBytes = 16 << 20
 
-	rememberedAnswers = 128
 	// maxEventBytes leaves room under the broker's payload limit for headers.
 	maxEventBytes = 896_000
 	// envelopeBytes allows for an event's ids and counts, however they are escaped.
@@ -29,6 +24,8 @@ type phase uint8
 const (
 	phaseClosed phase = iota
 	phaseBot
+	phaseWaiting // for a person
+	phaseHuman
 )
 
 // session is one named conversation. What it holds outside its episode lasts across a close.
@@ -46,6 +43,12 @@ type session struct {
 	Instructions string         `cbor:"7,keyasint,omitempty"`
 	Plan         string         `cbor:"8,keyasint,omitempty"`
 	History      window.History `cbor:"9,keyasint"`
+	// Language is settled by each episode's first turn, so that the system prompt stays the same.
+	Language string `cbor:"10,keyasint,omitempty"`
+	// Gated holds hashes of the model's ids for the calls that needed approval.
+	Gated []uint32 `cbor:"11,keyasint,omitempty"`
+	// Searches are the messages that called search_memory, whose results quote other turns.
+	Searches []string `cbor:"12,keyasint,omitempty"`
 
 	episode
 }
@@ -54,10 +57,9 @@ type session struct {
 type episode struct {
 	Phase     phase     `cbor:"-1,keyasint,omitempty"`
 	Deadlines deadlines `cbor:"-2,keyasint,omitempty"`
-	// Turns counts the user's turns.
-	Turns int `cbor:"-3,keyasint,omitempty"`
-	// Language and Audience are settled by the first turn, so that the system prompt stays the same.
-	Language string   `cbor:"-4,keyasint,omitempty"`
+	// Turns counts the user's turns, a burst as one.
+	Turns    int      `cbor:"-3,keyasint,omitempty"`
+	Opened   int64    `cbor:"-4,keyasint,omitempty"`
 	Audience audience `cbor:"-5,keyasint,omitempty"`
 	Topics   topics   `cbor:"-6,keyasint"`
 	// Recalled are the memories of the turn being served.
@@ -66,7 +68,8 @@ type episode struct {
 	Calls    []call          `cbor:"-9,keyasint,omitempty"`
 
 	// preamble is derived. Set it to nil when anything that it shows changes.
-	preamble *window.Head
+	preamble    *window.Preamble
+	preambleDay int64
 }
 
 // userTurn is what the latest user turn brought beside its text.
@@ -77,41 +80,20 @@ type userTurn struct {
 	Locale      string `cbor:"4,keyasint,omitempty"`
 	RequestType string `cbor:"5,keyasint,omitempty"`
 	Metadata    []byte `cbor:"6,keyasint,omitempty"`
-	// RealMetadata names the original of Metadata, or is byPlaceholders, if redaction changed it.
+	// RealMetadata names the original of Metadata, if placeholders cannot restore it.
 	RealMetadata string `cbor:"7,keyasint,omitempty"`
-}
-
-// audience is what the system prompt says about the user that comes from outside the session.
-type audience struct {
-	Profile   map[string]string `cbor:"1,keyasint,omitempty"`
-	Frequent  []string          `cbor:"2,keyasint,omitempty"`
-	FirstTime bool              `cbor:"3,keyasint,omitempty"`
-}
-
-// windows tells which of a session's windows can be answered.
-type windows struct {
-	// Awaiting is the cause of the one that can, and Answered holds hashes of the causes of those that were.
-	Awaiting string   `cbor:"1,keyasint,omitempty"`
-	Answered []uint64 `cbor:"2,keyasint,omitempty"`
-}
-
-// answered ends the wait for the window that is out, if any.
-func (w *windows) answered() {
-	if w.Awaiting == "" {
-		return
-	}
-	if len(w.Answered) == rememberedAnswers {
-		w.Answered = slices.Delete(w.Answered, 0, 1)
-	}
-	w.Answered, w.Awaiting = append(w.Answered, xxhash.Sum64String(w.Awaiting)), ""
+	Cancelled    bool   `cbor:"8,keyasint,omitempty"`
 }
 
 func (s *session) isOpen() bool { return s != nil && s.Phase != phaseClosed }
 
 func (s *session) measure() {
-	const fixed, perCall, perMemory = 320, 96, 128
+	const fixed, perCall, perMemory = 448, 128, 128
 	s.Size = fixed + len(s.ID) + len(s.Turn.ID) + len(s.Turn.Metadata) + len(s.Instructions) + len(s.Plan) +
-		s.History.Size() + s.Topics.size() + profileSize(s.Audience.Profile) + 8*len(s.Windows.Answered) + perCall*len(s.Calls)
+		s.History.Size() + s.Topics.size() + profileSize(s.Audience.Profile) + 8*len(s.Windows.Answered) + perCall*len(s.Calls) + 4*len(s.Gated) + 48*len(s.Searches)
+	for c := range s.pendingCalls {
+		s.Size += perCall + len(c.Pending.Arguments)
+	}
 	for i := range s.Recalled {
 		s.Size += perMemory + len(s.Recalled[i].Text)
 	}

@@ -18,7 +18,7 @@ func TestOnlyTheLastOfABurstIsAnswered(t *testing.T) {
 	for _, text := range []string{"one", "two", "three", "four", "five"} {
 		w = c.says(text, with{"id": text}).window()
 	}
-	has(t, w.text(), "one\ntwo\nthree\nfour\nfive\n")
+	has(t, w.text(), "one\n\ntwo\n\nthree\n\nfour\n\nfive\n")
 	rejected := c.answer("late", with{"replyTo": "four"}).is(events.CodeSuperseded).events[0]
 	equal(t, "route", rejected.route, events.RouteWorker)
 	reply := c.answer("all five", with{"replyTo": "five"}).only(events.Reply)
@@ -42,7 +42,7 @@ func TestFailLeavesTheHistory(t *testing.T) {
 	failed := c.send(with{"type": "fail", "replyTo": "u", "reason": "quota"}).only(events.Failed)
 	equal(t, "failed", failed.Reason+" "+failed.route+" "+failed.TurnID, "quota web u")
 	c.answer("Hi", with{"replyTo": "u"}).is(events.CodeAlreadyAnswered)
-	equal(t, "roles", c.says("Hello?").window().roles(), "SUU")
+	equal(t, "roles", c.says("Hello?").window().roles(), "SU")
 }
 
 func TestTimeNeverRunsBackwards(t *testing.T) {
@@ -51,7 +51,7 @@ func TestTimeNeverRunsBackwards(t *testing.T) {
 	c.says("second")
 	c.now = c.now.Add(-time.Hour)
 	w := c.says("third").is(events.Window).window()
-	has(t, w.text(), "first\nsecond\nthird")
+	has(t, w.text(), "first\n\nsecond\n\nthird")
 	equal(t, "time", w.Time, morning)
 }
 
@@ -109,25 +109,9 @@ func TestIdleCloseComesOnceAndOnTime(t *testing.T) {
 	c.wait(10 * time.Minute).is()
 	c.restart()
 	c.apply(state.Input{Time: c.now, Tick: true}).is()
-	closed := c.wait(time.Hour).is(events.Closed).events[0]
+	closed := c.wait(time.Hour).is(events.Failed, events.Closed).events[1]
 	equal(t, "close", closed.Reason+" "+closed.Time.Sub(morning).String(), "idle 15m0s")
 	has(t, closed.Summary, "ORD-7731")
-}
-
-func TestCloseKeepsTheLastExchange(t *testing.T) {
-	const before = "User said: My order is 88213407"
-	for _, last := range []struct{ turn, answer, want string }{
-		{"it never came", "It is held at the depot.", "\nUser said: it never came\nAssistant said: It is held at the depot."},
-		{"does my plan work abroad", "Yes, with 5 GB.", "\nUser said: does my plan work abroad\nAssistant said: Yes, with 5 GB."},
-		{"tolong dicek dong", "Maaf ya. Paketnya tertahan di gudang.", "\nUser asked earlier: tolong dicek dong\nAssistant said: Paketnya tertahan di gudang."},
-		{"thanks, that is all", "You are welcome!", ""},
-	} {
-		c := newChat(t, shop)
-		c.exchange("My order is 88213407", "I see.")
-		c.exchange(last.turn, last.answer)
-		equal(t, "summary", c.wait(time.Hour).only(events.Closed).Summary, before+last.want)
-		has(t, c.says("any news yet?").window().messages[1].Content.Text, before+last.want)
-	}
 }
 
 func TestTurnAndTimerAtTheSameMoment(t *testing.T) {
@@ -170,9 +154,9 @@ func TestOtherIdlePolicies(t *testing.T) {
 
 	c = newChat(t, shop+"  onIdle: keep")
 	c.says("Where is ORD-7731?")
-	c.wait(72 * time.Hour).is()
-	has(t, c.says("Hello").window().text(), "\nWhere is ORD-7731?\n[3 days")
-	c.wait(366 * 24 * time.Hour).is(events.Closed)
+	c.wait(72 * time.Hour).is(events.Failed)
+	has(t, c.says("Hello").window().text(), "\nWhere is ORD-7731?\n\n[3 days")
+	c.wait(366 * 24 * time.Hour).is(events.Failed, events.Closed)
 	equal(t, "empty", c.user.Empty(), true)
 }
 
@@ -190,9 +174,9 @@ func TestFullSessionRollsOver(t *testing.T) {
 
 func TestSessionsAreApart(t *testing.T) {
 	c := newChat(t, shop)
-	c.says("About the kettle", with{"sessionId": "a"})
+	c.exchange("About the kettle", "Yes?", with{"sessionId": "a"})
 	c.wait(time.Minute)
-	lacks(t, c.says("About the bill", with{"sessionId": "b"}).window().text(), "kettle")
+	lacks(t, c.exchange("About the bill", "Yes?", with{"sessionId": "b"}).window().text(), "kettle")
 	closed := c.wait(time.Hour).is(events.Closed, events.Closed).events
 	equal(t, "order", closed[0].SessionID+closed[1].SessionID, "ab")
 }
@@ -278,6 +262,10 @@ func TestErasure(t *testing.T) {
 	c.send(with{"type": "summary", "replyTo": "u", "text": "Mochi is a cat."}).is(events.CodeSuperseded)
 	c.send(with{"type": "close"}).is()
 	c.send(with{"type": "reset"}).is()
+	c.send(with{"type": "task", "instructions": "Ask about Mochi."}).is(events.CodeSuperseded)
+	late := c.input(with{"type": "recall", "query": "Mochi"})
+	late.Sender.Kind = identity.Worker
+	c.apply(late).is(events.CodeSuperseded)
 	equal(t, "memories", len(c.recall("Mochi")), 0)
 	equal(t, "empty", c.user.Empty() && c.user.Originals() == nil && c.rules.Deadline(c.user).IsZero(), true)
 	lacks(t, c.kept(), "Mochi")

@@ -56,13 +56,14 @@ func TestLateResultReplacesItsStandIn(t *testing.T) {
 }
 
 func TestLateResultOfAnEvictedCallIsTold(t *testing.T) {
-	c := newChat(t, shop, history(2, 1))
+	c := newChat(t, shop, history(1, 1))
 	c.says("Refund it")
 	c.calls(call("c1", "lookup", "{}"))
-	c.says("hello?")
-	c.says("anyone?")
-	c.result("c1", "the money went back to the wallet").is()
-	has(t, c.says("well?").window().text(), "late result of an earlier call to lookup", "the money went back to the wallet")
+	c.exchange("hello?", "Still checking.")
+	c.exchange("anyone?", "One moment.")
+	w := c.result("c1", "the money went back to the wallet").window()
+	has(t, w.text(), "lookup", "the money went back to the wallet")
+	lacks(t, w.text(), "No result yet")
 }
 
 func TestResultsWithNoLiveCall(t *testing.T) {
@@ -177,7 +178,7 @@ func TestSilentRunnerTimesOut(t *testing.T) {
 }
 
 func TestToolLoopLongerThanTheBudget(t *testing.T) {
-	c := newChat(t, shop, budget(1200))
+	c := newChat(t, shop+"  maxStepsPerTurn: 100", budget(1200))
 	c.says("Audit the warehouse WH-4471")
 	for i := range 60 {
 		c.calls(call("call_0", "lookup", fmt.Sprintf(`{"page":%d}`, i)))

@@ -23,6 +23,7 @@ type opener struct {
 	Text string `cbor:"1,keyasint,omitempty"`
 	// Vector is kept only if it cannot be made again.
 	Vector embedding.Vector `cbor:"2,keyasint,omitzero"`
+	TurnID string           `cbor:"3,keyasint,omitempty"`
 }
 
 func (t *topics) addOpener(o opener) {
@@ -34,6 +35,10 @@ func (t *topics) addOpener(o opener) {
 		o.Text = strings.Clone(strings.ToValidUTF8(o.Text[:maxOpenerBytes], ""))
 	}
 	t.Openers = append(t.Openers, o)
+}
+
+func (t *topics) dropOpeners(match func(id, turnID string) bool) {
+	t.Openers = slices.DeleteFunc(t.Openers, func(o opener) bool { return o.TurnID == "" || match(o.TurnID, o.TurnID) })
 }
 
 // clear forgets every topic. Ids keep rising, so that no two topics of an episode share one.

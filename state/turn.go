@@ -2,67 +2,101 @@ package state
 
 import (
 	"cmp"
-	"maps"
-	"strings"
 	"time"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/persona"
-	"github.com/turnfold/turnfold/policies/recall"
 	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/policies/topic"
 	"github.com/turnfold/turnfold/policies/window"
+	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // longGap is the silence after which a window says how much time has passed, unless sessions go idle sooner.
 const longGap = 15 * time.Minute
 
-func (d *decider) userTurn(s *session) {
-	e, said, conversation := d.e, d.said(), &d.settings.Conversation
-	if profile := mergeProfile(d.u.Profile, e.Command.Profile); s.Turns == 0 {
-		e.Audience = &audience{Profile: profile, Frequent: d.u.frequentTopics(), FirstTime: !d.u.Returning}
-	} else if !maps.Equal(s.Audience.Profile, profile) {
-		e.Audience = &audience{Profile: profile, Frequent: s.Audience.Frequent, FirstTime: s.Audience.FirstTime}
+func (d *decider) checkUserTurn(s *session) *events.Rejection {
+	c := &d.e.Command
+	if c.Timezone != "" && settings.Zone(c.Timezone) == nil {
+		return events.Reject(events.CodeInvalid, "timezone is not a known IANA time zone; spell it as in Asia/Jakarta")
 	}
-	e.Topic = topicDecision(s.Topics.Tracker.Judge(d.tracked(said), conversation.TopicSwitch.Sensitivity))
-	if retrieval := &conversation.Retrieval; retrieval.Enabled {
-		var dropped uint64
-		if d.switchAction(e.Topic) == settings.ActionHardReset {
-			dropped = e.Episode
+	return cmp.Or(d.checkChannel(), d.checkReplaces(s))
+}
+
+func (d *decider) checkChannel() *events.Rejection {
+	if name := d.e.Command.Channel; name != "" {
+		if _, ok := d.settings.Channels.Find(name); !ok {
+			return events.Reject(events.CodeUnknownChannel, "channel is not configured; spell one of the setting channels exactly, or add it there")
 		}
-		e.Memories = d.search(said, recall.Query{Limit: retrieval.MaxResults, MinScore: retrieval.MinScore}, maxTurnMemoryBytes, dropped)
 	}
+	return nil
+}
+
+// rollsOver reports whether a user turn must close a full episode first. It waits for a
+// moment at which the close would cut nothing short.
+func (d *decider) rollsOver(s *session) bool {
+	c := &d.e.Command
+	return c.Role == events.RoleUser && s.isOpen() && s.Turns >= d.settings.Conversation.MaxTurnsPerSession &&
+		c.Replaces == "" && len(s.Deadlines) == 0 && !s.History.InBurst()
+}
+
+func (d *decider) userTurn(s *session) {
+	e := d.e
+	d.audience(s)
+	if s.withPerson() {
+		e.Topic.ID = s.Topics.Tracker.Current()
+		d.keepContent(d.written.Content.String())
+		return
+	}
+	e.Topic = topicDecision(s.Topics.Tracker.Judge(d.tracked(d.said()), d.settings.Conversation.TopicSwitch.Sensitivity))
+	d.recallForTurn(s)
 }
 
 func (a *applier) userTurn(s *session) {
-	said, decision, action := a.said(), topic.Decision(a.e.Topic), a.switchAction(a.e.Topic)
+	c, said, action := &a.e.Command, a.said(), a.switchAction(a.e.Topic)
+	a.withdraw(s)
+	first := s.Turns == 0
 	a.serve(s, said.Text)
-	s.Turns++
+	if first || !s.History.InBurst() {
+		s.Turns++
+	}
+	a.transcribe(s, userItem(c, s.Turn.Channel))
 	if action == settings.ActionHardReset {
 		a.hardReset(s)
 		a.emitReset(s, events.ModeHard, events.ReasonTopicSwitch)
 	}
-	if decision.Change != topic.None || s.Topics.Tracker.Opening() && a.detects() || s.Turns == 1 {
-		s.Topics.addOpener(opener{Text: said.Text, Vector: a.e.Vector})
-	}
-	s.Topics.Tracker.User(a.tracked(said), decision)
-	s.Topics.Current, s.Recalled = decision.ID, a.e.Memories
+	a.followTopic(s, first)
+	s.Recalled = a.e.Memories
 
 	editor := a.edit(s)
-	s.abandonCalls(&editor, interruptedResult)
+	a.abandonCalls(s, &editor)
 	if action == settings.ActionSoftReset {
 		editor.Park()
 		a.emitReset(s, events.ModeSoft, events.ReasonTopicSwitch)
 	}
-	if decision.Change == topic.Resumed {
-		editor.Resume(decision.ID)
+	if a.e.Topic.Change == topic.Resumed {
+		editor.Resume(a.e.Topic.ID)
 	}
-	editor.AddUser(a.e.Command.Content, a.source(), decision)
+	editor.AddUser(c.Content, a.source(s.Turn.ID), topic.Decision(a.e.Topic))
+	if len(c.Context) > 0 {
+		editor.SetContext(c.Context)
+	}
 	editor.AddMemories(s.Recalled)
 	if gap := a.now - s.Spoke; s.Spoke != 0 && gap >= max(min(a.idle, int64(longGap)), int64(time.Second)) {
 		editor.AddGap(time.Duration(gap))
 	}
-	a.emitWindow(s, &editor, decision)
+	switch channel, _ := a.settings.Channels.Find(s.Turn.Channel); {
+	case s.withPerson():
+		message := a.event(events.Message, s)
+		message.Content, message.Name = said.Text, c.Name
+		a.emitRestored(&message, events.RouteAgent, s, a.e.RealContent)
+		editor.Trim()
+	case channel.Debounce() > 0:
+		a.awaitQuiet(s, int64(channel.Debounce()))
+		editor.Trim()
+	default:
+		a.askModel(s, &editor)
+	}
 	a.endEdit(s, &editor)
 	s.Active, s.Spoke = a.now, a.now
 }
@@ -76,60 +110,33 @@ func (a *applier) serve(s *session, text string) {
 		Locale:   cmp.Or(e.Sender.Locale, a.settings.Auth.DefaultLocale),
 		Metadata: c.Metadata, RealMetadata: e.RealMetadata,
 	}
+	s.Windows.begin(last.ID)
 	if s.Turns == 0 || s.Turn.Locale != last.Locale {
 		s.Language, s.preamble = persona.Language(text, s.Turn.Locale), nil
 	}
 	if s.Turn.Role != last.Role {
 		s.preamble = nil
 	}
-	a.u.Profile, a.u.Returning = mergeProfile(a.u.Profile, c.Profile), true
-	if e.Audience != nil {
-		s.Audience, s.preamble = *e.Audience, nil
+	a.u.updateProfile(c.Profile)
+	a.u.Timezone, a.u.Returning = cmp.Or(c.Timezone, a.u.Timezone), true
+}
+
+func (a *applier) followTopic(s *session, first bool) {
+	decision, said := a.e.Topic, a.said()
+	if decision.Change != topic.None || s.Topics.Tracker.Opening() && a.detects() || first {
+		s.Topics.addOpener(opener{Text: said.Text, Vector: a.e.Vector, TurnID: s.Turn.ID})
+	}
+	s.Topics.Tracker.User(a.tracked(said), topic.Decision(decision))
+	s.Topics.Current = decision.ID
+	if decision.Change != topic.None {
+		a.transcribe(s, transcript.Item{Kind: transcript.Topic, Reason: decision.Change.String()})
+	}
+	if decision.Change != topic.None || s.Windows.BurstStart == 0 || s.Windows.Topic.Change == topic.None {
+		s.Windows.Topic = decision
 	}
 }
 
-// mergeProfile returns preferences with an update, in which an empty value removes one. It changes neither.
-func mergeProfile(profile map[string]string, update events.Profile) map[string]string {
-	if len(update) == 0 {
-		return profile
-	}
-	merged := make(map[string]string, len(profile)+len(update))
-	maps.Copy(merged, profile)
-	maps.Copy(merged, update)
-	if len(merged) > events.MaxProfileEntries {
-		merged = maps.Clone(update)
-	}
-	maps.DeleteFunc(merged, func(_, value string) bool { return value == "" })
-	return merged
-}
-
-func (a *applier) source() window.Source {
-	return window.Source{ID: a.e.Command.ID, Speaker: a.e.Command.Name, Time: a.now, Vector: a.e.Vector, Local: a.said().Vector}
-}
-
-func (a *applier) assistantTurn(s *session) {
-	c, said := &a.e.Command, a.said()
-	s.Windows.answered()
-	editor := a.edit(s)
-	s.abandonCalls(&editor, interruptedResult)
-	if strings.TrimSpace(said.Text) != "" {
-		s.Topics.Tracker.Assistant(a.tracked(said))
-		reply := a.event(events.Reply, s)
-		reply.Content, reply.Interim = said.Text, len(c.ToolCalls) > 0
-		a.emitRestored(&reply, s.Turn.Channel, s, "")
-	}
-	calls := a.windowCalls(s)
-	editor.AddAssistant(c.Content, calls, c.ProviderData, a.source())
-	a.startCalls(s, &editor, calls)
-	switch {
-	case len(calls) == 0:
-		s.Recalled = nil
-		editor.Trim()
-	case !s.Deadlines.has(stepToolTimeout):
-		a.emitWindow(s, &editor, topic.Decision{ID: s.Topics.Current})
-	default:
-		editor.Trim()
-	}
-	a.endEdit(s, &editor)
-	s.Active, s.Spoke = a.now, a.now
+func (a *applier) source(turnID string) window.Source {
+	c := &a.e.Command
+	return window.Source{ID: c.ID, TurnID: turnID, Speaker: c.Name, Human: c.Human, Time: a.now, Vector: a.e.Vector, Local: a.said().Vector}
 }

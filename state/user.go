@@ -4,6 +4,7 @@ import (
 	"github.com/turnfold/turnfold/policies/recall"
 	"github.com/turnfold/turnfold/policies/redaction"
 	"github.com/turnfold/turnfold/policies/topic"
+	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // User is everything held for one user.
@@ -11,14 +12,16 @@ type User struct {
 	id  string
 	seq uint64
 	core
-	memory    recall.Store
-	results   toolResults
-	originals originals
+	memory     recall.Store
+	results    toolResults
+	originals  originals
+	transcript transcript.Log
 
 	// pieces are the names that the last Save or Load left in the store.
 	pieces []string
 	// unread is the start of a core whose other parts LoadPieces will bring.
-	unread []byte
+	unread    []byte
+	coreBytes int
 }
 
 // core is the part of a user that every Save writes.
@@ -37,14 +40,18 @@ type core struct {
 	Frequent  *topic.Frequent        `cbor:"8,keyasint,omitempty"`
 	Returning bool                   `cbor:"9,keyasint,omitempty"`
 	// Embedder and Tokenizer made the vectors and the counts that are held.
-	Embedder  string       `cbor:"10,keyasint,omitempty"`
-	Tokenizer string       `cbor:"11,keyasint,omitempty"`
-	Forgotten []Forgetting `cbor:"12,keyasint,omitempty"`
+	Embedder  string          `cbor:"10,keyasint,omitempty"`
+	Tokenizer string          `cbor:"11,keyasint,omitempty"`
+	Forgotten []Forgetting    `cbor:"12,keyasint,omitempty"`
+	Facts     map[string]fact `cbor:"13,keyasint,omitempty"`
+	Timezone  string          `cbor:"14,keyasint,omitempty"`
+	Usage     usage           `cbor:"15,keyasint,omitempty"`
+	// DeadPlaceholders says that the texts are from format 1, and may hold placeholders whose values are gone.
+	DeadPlaceholders bool `cbor:"16,keyasint,omitempty"`
 }
 
 // NewUser returns a user of whom nothing is held. Seq is the last event number
-// used: if it is not 0 the user was erased, and only a user turn or a task
-// starts them again.
+// used: if it is not 0 the user was erased, and only a user turn starts them again.
 func NewUser(id string, seq uint64) *User { return &User{id: id, seq: seq} }
 
 // ID returns the user's id.
@@ -57,24 +64,22 @@ func (u *User) Seq() uint64 { return u.seq }
 // retention has expired everything.
 func (u *User) Empty() bool { return u.Active == 0 }
 
-func (u *User) erased() bool { return u.Empty() && u.seq > 0 }
+// forgotten reports whether the user was here, and has been erased or has expired.
+func (u *User) forgotten() bool { return u.Empty() && u.seq > 0 }
+
+// erased is true after an erasure alone, which unlike retention keeps the ids of the last commands.
+func (u *User) erased() bool { return u.Empty() && len(u.Seen.Hashes) > 0 }
 
 // Size estimates the bytes of heap held.
 func (u *User) Size() int {
-	const fixed, frequent = 320, 2048
-	size := fixed + cap(u.Seen.Hashes) + u.memory.Size() + u.results.size + 3*u.originals.size + profileSize(u.Profile)
+	const fixed, frequent = 512, 2048
+	size := fixed + cap(u.Seen.Hashes) + u.memory.Size() + u.results.size + 3*u.originals.size + profileSize(u.Profile) +
+		cap(u.Seen.Fingerprints) + u.transcript.Size() + 256*len(u.Facts) + 128*(len(u.Forgotten)+len(u.Usage.ByPersona))
 	if u.Frequent != nil {
 		size += frequent
 	}
 	for _, s := range u.Sessions {
 		size += s.Size + s.preamble.Size()
-	}
-	return size
-}
-
-func profileSize(profile map[string]string) (size int) {
-	for key, value := range profile {
-		size += 48 + len(key) + len(value)
 	}
 	return size
 }

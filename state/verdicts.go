@@ -1,92 +1,156 @@
 package state
 
 import (
-	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/persona"
+	"github.com/turnfold/turnfold/policies/placeholders"
+	"github.com/turnfold/turnfold/policies/redaction"
 	"github.com/turnfold/turnfold/policies/window"
+)
+
+const (
+	unresolvedDenial = "the arguments hold a placeholder whose value is not kept, or that could mean several; copy a placeholder exactly, or ask the user for the value again"
+	oversizeDenial   = "the arguments are too long; shorten them and call again"
+
+	// maxAnswerBytes bounds what one turn reads back of offloaded results and memory, since its entry holds it.
+	maxAnswerBytes = 24 << 10
+	maxDenialBytes = 400
 )
 
 // verdict is the decision on one call. Exactly one of Tool, Denial and Answer is set.
 type verdict struct {
+	grant
+	Denial string `cbor:"5,keyasint,omitempty"`
+	// Answer is the result of a call that Turnfold answers itself, and Builtin what else that does.
+	Answer  string      `cbor:"6,keyasint,omitempty"`
+	Builtin builtinCall `cbor:"7,keyasint,omitzero"`
+}
+
+// grant is a call that may run, at once or when Approver has said yes.
+type grant struct {
 	Tool      string `cbor:"1,keyasint,omitempty"`
 	DataScope string `cbor:"2,keyasint,omitempty"`
 	// Arguments are redacted. If placeholders cannot restore them, RealArguments names their original.
 	Arguments     []byte `cbor:"3,keyasint,omitempty"`
 	RealArguments string `cbor:"4,keyasint,omitempty"`
-	Denial        string `cbor:"5,keyasint,omitempty"`
-	// Answer is the result of a call that Turnfold answers itself.
-	Answer string `cbor:"6,keyasint,omitempty"`
+	Approver      string `cbor:"8,keyasint,omitempty"`
+	// Role is the user's when approval was asked for.
+	Role string `cbor:"9,keyasint,omitempty"`
 }
 
 func (d *decider) judgeCalls(s *session) {
 	calls := d.e.Command.ToolCalls
-	if len(calls) == 0 {
-		return
-	}
-	d.e.Verdicts = make([]verdict, len(calls))
-	reads := 0
+	readers := 0
 	for i := range calls {
-		if calls[i].Function.Name == window.Reader {
-			reads++
+		if name := calls[i].Function.Name; name == window.Reader || name == persona.SearchMemoryTool {
+			readers++
 		}
 	}
 	for i := range calls {
-		switch function := calls[i].Function; {
-		case function.Name == window.Reader:
-			editor := d.edit(d.u.id, s)
-			find := func(id string) (string, bool) { return d.u.results.get(s.ID, id) }
-			d.e.Verdicts[i].Answer = editor.Read(function.Arguments, maxReadBytes/reads, find)
-		case d.recorded != nil:
-			d.e.Verdicts[i] = d.rejudgeCall(s, function, d.recorded.Verdicts[i])
-		case d.mint != nil && !d.mint.restores(function.Arguments, d.written[i].Function.Arguments):
-			d.e.Verdicts[i] = d.judgeCall(s, function, d.written[i].Function.Arguments)
-		default:
-			d.e.Verdicts[i] = d.judgeCall(s, function, function.Arguments)
-		}
+		d.e.Verdicts = append(d.e.Verdicts, d.judgeCall(s, i, maxAnswerBytes/max(readers, 1)))
 	}
 }
 
-// judgeCall checks the arguments as written, with real values put back, and grants the redacted ones.
-func (d *decider) judgeCall(s *session, function events.FunctionCall, written string) verdict {
-	p, restored, unheld := d.persona(s), written, false
-	if d.mint != nil {
-		restored, unheld = d.restore(written, true, d.mint.value)
+func (d *decider) judgeCall(s *session, i, maxBytes int) verdict {
+	function, p := d.e.Command.ToolCalls[i].Function, d.persona(s)
+	if function.Name == window.Reader {
+		editor := d.editAt(d.u.id, s, d.e.At)
+		return verdict{Answer: editor.Read(function.Arguments, maxBytes, func(id string) (string, bool) { return d.u.results.get(s.ID, id) })}
 	}
-	grant, denial := p.Check(s.Turn.Role, d.u.id, function.Name, []byte(restored))
-	redacted := grant
-	if restored != function.Arguments || unheld {
-		var refusal string
-		redacted, refusal = p.Bind(s.Turn.Role, d.u.id, function.Name, []byte(function.Arguments))
-		if refusal == "" && unheld {
-			refusal = unheldDenial
-		}
-		denial = cmp.Or(refusal, denial)
+	// A placeholder need not fit where the real value does, so the schema judges the real arguments.
+	redacted, denial := p.Bind(s.Turn.Role, d.u.id, function.Name, []byte(function.Arguments))
+	var restored persona.Grant
+	if denial == "" {
+		restored, denial = d.checkRealCall(s, i)
 	}
-	if denial == "" && max(len(grant.Arguments), len(redacted.Arguments)) > maxReplyBytes {
+	if denial == "" && max(len(restored.Arguments), len(redacted.Arguments)) > maxReplyBytes {
 		denial = oversizeDenial
 	}
-	if denial != "" {
+	switch {
+	case denial != "":
 		return verdict{Denial: strings.ToValidUTF8(d.mask(denial[:min(len(denial), maxDenialBytes)]), "")}
+	case redacted.Builtin:
+		return d.judgeBuiltin(s, redacted, maxBytes)
 	}
-	v := verdict{Tool: grant.Name, DataScope: grant.DataScope, Arguments: redacted.Arguments}
-	if written != function.Arguments {
-		v.RealArguments = d.mint.replace(verbatim, string(grant.Arguments))
+	v := verdict{grant: grant{Tool: redacted.Name, DataScope: redacted.DataScope, Arguments: redacted.Arguments, Approver: redacted.Approver}}
+	if d.mint != nil {
+		v.RealArguments = d.mint.keepExact(placeholders.RestoreJSON(string(v.Arguments), d.mint), string(restored.Arguments))
+	}
+	if v.Approver != "" {
+		return d.limitApprovals(s, v, d.e.Verdicts)
 	}
 	return v
 }
 
-// rejudgeCall has no real values, so where the arguments held any it checks all but the schema.
-func (d *decider) rejudgeCall(s *session, function events.FunctionCall, recorded verdict) verdict {
-	p := d.persona(s)
-	check := p.Check
-	if _, hasPlaceholders := d.restore(function.Arguments, true, new(originals).of(s.Episode)); hasPlaceholders {
-		check = p.Bind
+// checkRealCall judges a call with its real values, as the tool would get them.
+func (d *decider) checkRealCall(s *session, i int) (persona.Grant, string) {
+	function, p := d.e.Command.ToolCalls[i].Function, d.persona(s)
+	check := func(arguments string) (persona.Grant, string) {
+		return p.Check(s.Turn.Role, d.u.id, function.Name, []byte(arguments))
 	}
-	grant, denial := check(s.Turn.Role, d.u.id, function.Name, []byte(function.Arguments))
-	if denial == "" && recorded.Denial == unheldDenial {
-		return recorded
+	switch {
+	case !d.keepsOriginals():
+		return check(function.Arguments)
+	case d.recorded != nil && d.recorded.Verdicts[i].Denial == unresolvedDenial, d.unresolved[i]:
+		return persona.Grant{}, unresolvedDenial
+	case d.recorded != nil && d.kinds.In(function.Arguments): // the values are not at hand
+		return persona.Grant{}, ""
+	case d.recorded != nil:
+		return check(function.Arguments)
 	}
-	return verdict{Tool: grant.Name, DataScope: grant.DataScope, Arguments: grant.Arguments, Denial: denial}
+	written := d.written.ToolCalls[i].Function.Arguments
+	restored := placeholders.RestoreJSON(written, d.mint)
+	grant, denial := check(restored)
+	if denial != "" && restored != written {
+		return check(placeholders.RestoreJSON(d.withNumbers(written, p.NumbersWanted(function.Name, []byte(restored))), d.mint))
+	}
+	return grant, denial
+}
+
+// withNumbers puts numbers in the place of the placeholders at some places of a JSON value, where their values are numbers.
+func (d *decider) withNumbers(arguments string, places []jsontext.Pointer) string {
+	var out strings.Builder
+	copied := 0
+	for dec := jsontext.NewDecoder(strings.NewReader(arguments)); len(places) > 0; {
+		token, err := dec.ReadToken()
+		if err != nil {
+			break
+		}
+		if token.Kind() != '"' {
+			continue
+		}
+		name, end := token.String(), int(dec.InputOffset())
+		value, held := d.mint.Value(name)
+		if !held || !slices.Contains(places, dec.StackPointer()) || !strings.HasSuffix(arguments[:end], `"`+name+`"`) {
+			continue
+		}
+		kind, _ := placeholders.Parse(name)
+		if number := jsontext.Value(strings.TrimPrefix(redaction.Canonical(kind, value), "+")); number.Kind() == '0' && number.IsValid() {
+			out.WriteString(arguments[copied:end-len(name)-len(`""`)] + string(number))
+			copied = end
+		}
+	}
+	return out.String() + arguments[copied:]
+}
+
+// mendCalls repairs the placeholders in a model's calls, and notes the calls in which that is not possible.
+func (d *decider) mendCalls(calls []events.ToolCall) []events.ToolCall {
+	calls = slices.Clone(calls)
+	for i := range calls {
+		arguments := &calls[i].Function.Arguments
+		mended, unresolved := d.kinds.Mend(*arguments, 0, d.mint)
+		*arguments = mended
+		if unresolved || placeholders.HoldsGone(mended) {
+			if d.unresolved == nil {
+				d.unresolved = map[int]bool{}
+			}
+			d.unresolved[i] = true
+		}
+	}
+	return calls
 }

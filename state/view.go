@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,7 +36,7 @@ type SessionView struct {
 	Approvals []ApprovalView `json:"approvals,omitempty"`
 	// TurnID is the latest user turn.
 	TurnID string `json:"turnId,omitzero"`
-	// Deadline is when the session's open calls time out or, if there are none, when it closes.
+	// Deadline is when the session next does something by itself, such as time out a call or close.
 	Deadline  time.Time      `json:"deadline,omitzero"`
 	Role      string         `json:"role"`
 	Locale    string         `json:"locale"`
@@ -54,7 +55,7 @@ type SessionView struct {
 	Turns        []TurnView    `json:"turns"`
 	// Offloaded holds the whole of each tool result that a window shows a preview of, by call id.
 	Offloaded map[string]string `json:"offloaded,omitempty"`
-	// Originals holds the real value of each placeholder. Clear it wherever real values must not show.
+	// Originals holds the real value of each placeholder that resolves in the session. Clear it wherever real values must not show.
 	Originals map[string]string `json:"originals,omitempty"`
 }
 
@@ -86,7 +87,8 @@ type TurnView struct {
 
 // Describe returns everything held for u. It changes nothing that a later event depends on.
 func (r *Rules) Describe(u *User) View {
-	view := View{UserID: u.id, Seq: u.seq, Profile: u.Profile, FrequentTopics: u.frequentTopics()}
+	view := View{UserID: u.id, Seq: u.seq, Profile: u.profile(), FrequentTopics: u.frequentTopics(), Timezone: u.Timezone}
+	view.Usage, view.TokensToday = maps.Clone(u.Usage.ByPersona), r.tokensToday(u, u.Now)
 	view.Sessions = r.DescribeSessions(u, "")
 	for _, hit := range u.memory.All() {
 		view.Memories = append(view.Memories, eventMemory(new(memoryOf(&hit))))
@@ -109,13 +111,25 @@ func (r *Rules) describeSession(u *User, s session) SessionView {
 	if s.History.Summary != nil {
 		s.History.Summary = new(*s.History.Summary) // counting may write its message
 	}
-	editor := r.edit(u.id, &s)
+	editor := r.editAt(u.id, &s, u.Now)
 	view := SessionView{
-		SessionID: s.ID, Open: s.isOpen(), State: events.StateBot, TurnID: s.Turn.ID, LastActive: timeOf(s.Active),
+		SessionID: s.ID, Open: s.isOpen(), State: s.Phase.state(), TurnID: s.Turn.ID, LastActive: timeOf(s.Active),
 		Role: s.Turn.Role, Locale: s.Turn.Locale, Persona: r.persona(&s).Name, Channel: s.Turn.Channel, Metadata: s.Turn.Metadata,
 		UserTurns: s.Turns, Topic: s.Topics.Current, Awaiting: s.Windows.Awaiting,
 		Instructions: s.Instructions, Plan: s.Plan, Summary: editor.SummaryText(),
 		Offloaded: map[string]string{}, Originals: map[string]string{},
+	}
+	for _, piece := range u.results.pieces {
+		for _, body := range piece.Bodies {
+			if piece.SessionID == s.ID {
+				view.Offloaded[body.ID] = body.Text
+			}
+		}
+	}
+	for token := range u.originals.byToken {
+		if value, ok := (values{u, s.Episode}).Value(token); ok {
+			view.Originals[token] = value
+		}
 	}
 	if !s.isOpen() {
 		return view
@@ -130,19 +144,48 @@ func (r *Rules) describeSession(u *User, s session) SessionView {
 		view.Turns = appendTurns(view.Turns, parked.Messages, true)
 	}
 	view.Turns = appendTurns(view.Turns, s.History.Messages, false)
-	for _, piece := range u.results.pieces {
-		for _, body := range piece.Bodies {
-			if piece.SessionID == s.ID {
-				view.Offloaded[body.ID] = body.Text
+	view.Approvals = s.approvals()
+	return view
+}
+
+func (s *session) approvals() (views []ApprovalView) {
+	for c := range s.pendingCalls {
+		view := ApprovalView{CallID: c.ID, TurnID: c.TurnID, Name: c.Pending.Tool, Arguments: c.Pending.Arguments, Approver: c.Pending.Approver}
+		for _, d := range s.Deadlines {
+			if d.Call == c.Hash {
+				view.Deadline = timeOf(d.At)
 			}
 		}
+		views = append(views, view)
 	}
-	for token, held := range u.originals.byToken {
-		if held.Episode == s.Episode {
-			view.Originals[token] = held.Value
-		}
+	return views
+}
+
+// Progress is where a session stands with its latest user turn.
+type Progress struct {
+	TurnID string
+	State  events.State
+	// Working says that the bot owes an answer, and needs no person for it.
+	Working bool
+	// Approvals counts the calls that wait for one.
+	Approvals int
+	// Awaiting is the causeId of the window that has no answer yet.
+	Awaiting string
+}
+
+// Progress describes a session without reading its messages.
+func (u *User) Progress(sessionID string) Progress {
+	s := u.session(sessionID)
+	if s == nil {
+		return Progress{State: events.StateBot}
 	}
-	return view
+	p := Progress{TurnID: s.Turn.ID, State: s.Phase.state(), Awaiting: s.Windows.Awaiting}
+	p.Working = s.Phase == phaseBot && (!s.botIsIdle() || s.Deadlines.has(stepToolTimeout))
+	for c := range s.pendingCalls {
+		p.Approvals++
+		p.Working = p.Working && !c.blocks()
+	}
+	return p
 }
 
 func appendTurns(turns []TurnView, messages []window.Message, parked bool) []TurnView {

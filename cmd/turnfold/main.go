@@ -22,21 +22,22 @@ import (
 // context.Context, which a signal cancels, and a zerolog.Logger.
 type cli struct {
 	// Commands, in the order of --help.
-	Demo    demoCmd    `cmd:"" help:"Play a short support chat through a real broker and show each event."`
-	Serve   serveCmd   `cmd:"" help:"Run the processor, with its own NATS server or yours."`
-	Run     runCmd     `cmd:"" help:"Fold a file of commands without a broker, and print the events."`
-	Worker  workerCmd  `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
-	Chat    chatCmd    `cmd:"" help:"Chat in the terminal as a user."`
-	Tail    tailCmd    `cmd:"" help:"Show events as they happen."`
-	Status  statusCmd  `cmd:"" help:"Show partitions, owners, lag and timers."`
-	Session sessionCmd `cmd:"" help:"List, show, reset or close sessions."`
-	User    userCmd    `cmd:"" help:"Export or erase a user."`
-	Replay  replayCmd  `cmd:"" help:"Fold the journal again: print, verify, try other settings, or rebuild."`
-	Keys    keysCmd    `cmd:"" help:"Rotate the master key."`
-	Token   tokenCmd   `cmd:"" help:"Print a JWT signed with the local key."`
-	Config  configCmd  `cmd:"" help:"Check a configuration file."`
-	Eval    evalCmd    `cmd:"" help:"Measure topic switches or recall on your own labelled chats."`
-	Bench   benchCmd   `cmd:"" help:"Measure speed beside two baselines."`
+	Demo       demoCmd       `cmd:"" help:"Play a short support chat through a real broker and show each event."`
+	Serve      serveCmd      `cmd:"" help:"Run the processor, with its own NATS server or yours."`
+	Run        runCmd        `cmd:"" help:"Fold a file of commands without a broker, and print the events."`
+	Worker     workerCmd     `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
+	Chat       chatCmd       `cmd:"" help:"Chat in the terminal as a user."`
+	Tail       tailCmd       `cmd:"" help:"Show events as they happen."`
+	Status     statusCmd     `cmd:"" help:"Show partitions, owners, lag and timers."`
+	Session    sessionCmd    `cmd:"" help:"List, show, reset or close sessions."`
+	User       userCmd       `cmd:"" help:"Export or erase a user."`
+	Replay     replayCmd     `cmd:"" help:"Fold the journal again: print, verify, try other settings, or rebuild."`
+	Keys       keysCmd       `cmd:"" help:"Rotate the master key."`
+	AcceptLoss acceptLossCmd `cmd:"" help:"List the losses of data that stop partitions, and go on without that data."`
+	Token      tokenCmd      `cmd:"" help:"Print a JWT signed with the local key."`
+	Config     configCmd     `cmd:"" help:"Check a configuration file."`
+	Eval       evalCmd       `cmd:"" help:"Measure topic switches or recall on your own labelled chats."`
+	Bench      benchCmd      `cmd:"" help:"Measure speed beside two baselines."`
 	doctorCommands
 	toolsCommands
 	importCommands

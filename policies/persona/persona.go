@@ -12,22 +12,20 @@ import (
 	"github.com/turnfold/turnfold/policies/settings"
 )
 
-const (
-	defaultPrompt      = "You are a helpful assistant."
-	defaultTemperature = 0.7
-)
+const defaultPrompt = "You are a helpful assistant."
 
 // Persona is a configured persona, ready for use. It must not be changed.
 type Persona struct {
 	Name        string
 	Prompt      string
-	Model       string // empty: the worker's choice
-	Temperature float64
-	MaxTokens   int    // the window's budget: the persona's own, or else the conversation's
-	ToolsJSON   []byte // a request's "tools" array; nil if there are none
+	Model       string   // empty: the worker's choice
+	Temperature *float64 // nil: the provider's choice
+	MaxTokens   int      // the window's budget: the persona's own, or else the conversation's
+	ToolsJSON   []byte   // a request's "tools" array; nil if there are none
 
-	catalog *Catalog
-	tools   map[string]*tool // by offered name and by configured name
+	userContext []string // nil: everything
+	catalog     *Catalog
+	tools       map[string]*tool // by offered name and by configured name
 }
 
 // Catalog holds every persona. It is safe for concurrent use.
@@ -50,7 +48,7 @@ func NewCatalog(s *settings.Settings) (*Catalog, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.offered)) {
 		t, err := newTool(name, c.offered[name], s.Tools[name])
 		if err != nil {
-			return nil, fmt.Errorf("tools.%s.parameters: %w", name, err)
+			return nil, fmt.Errorf("tools.%s.%w", name, err)
 		}
 		tools[name] = t
 	}
@@ -59,12 +57,10 @@ func NewCatalog(s *settings.Settings) (*Catalog, error) {
 			Name:        name,
 			Prompt:      cmp.Or(strings.TrimSpace(from.SystemPrompt), strings.TrimSpace(from.Description), defaultPrompt),
 			Model:       from.Model,
-			Temperature: defaultTemperature,
+			Temperature: from.Temperature,
+			userContext: from.UserContext,
 			MaxTokens:   cmp.Or(from.MaxTokens, s.Conversation.Window.MaxTokens),
 			catalog:     c,
-		}
-		if from.Temperature != nil {
-			p.Temperature = *from.Temperature
 		}
 		p.offer(from, tools)
 		c.personas[name] = p

@@ -2,8 +2,8 @@ package persona
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -20,6 +20,8 @@ const maxArgumentDepth = 32
 type tool struct {
 	name, offered string
 	userArgument  string
+	approval      string
+	builtin       bool
 	schema        *jsonschema.Schema // as the model sees it; nil takes any object
 	definition    string             // an element of a request's "tools"
 }
@@ -29,6 +31,10 @@ type Grant struct {
 	Name      string // as configured
 	Arguments []byte // a compact JSON object, with the tool's userArgument filled in
 	DataScope string
+	// Approver, if set, must say yes before the call runs.
+	Approver string
+	// Builtin says that Turnfold answers the call itself.
+	Builtin bool
 }
 
 // Check judges a call by the model. A denial is not empty, is worded for the
@@ -73,7 +79,7 @@ func (p *Persona) grant(role, userID, offeredName string, arguments []byte, vali
 	if t.userArgument != "" {
 		object = append(appendMember(object[:len(object)-1], t.userArgument, events.AppendString(nil, userID)), '}')
 	}
-	return Grant{Name: t.name, Arguments: object, DataScope: p.catalog.DataScope(role)}, ""
+	return Grant{Name: t.name, Arguments: object, DataScope: p.catalog.DataScope(role), Approver: t.approval, Builtin: t.builtin}, ""
 }
 
 // compactObject copies the arguments. Models write nothing, or null, for a tool that takes none.
@@ -97,61 +103,24 @@ func compactObject(arguments []byte) (object jsontext.Value, denial string) {
 }
 
 func newTool(name, offered string, from settings.Tool) (*tool, error) {
+	from, builtin := withBuiltin(name, from)
+	if builtin && from.Approval != "" {
+		return nil, errors.New("approval: a built-in tool cannot wait for approval; remove it")
+	}
 	if from.UserArgument != "" && from.Parameters != nil {
 		from.Parameters = hideProperty(from.Parameters, from.UserArgument)
 	}
 	schema, err := from.Schema()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("parameters: %w", err)
 	}
 	function := appendMember([]byte("{"), "name", events.AppendString(nil, offered))
 	if from.Description != "" {
 		function = appendMember(function, "description", events.AppendString(nil, from.Description))
 	}
-	function = appendMember(function, "parameters", asObjectSchema(from.Parameters))
+	function = appendMember(function, "parameters", asObjectSchema(flattenSchema(from.Parameters)))
 	definition := `{"type":"function","function":` + string(function) + "}}"
-	return &tool{name: name, offered: offered, userArgument: from.UserArgument, schema: schema, definition: definition}, nil
-}
-
-// asObjectSchema adds the two members that providers insist on.
-func asObjectSchema(schema jsontext.Value) jsontext.Value {
-	hasProperties := false
-	rest := editObject(schema, func(name string, value jsontext.Value) jsontext.Value {
-		hasProperties = hasProperties || name == "properties"
-		if name == "type" {
-			return nil
-		}
-		return value
-	})
-	out := []byte(`{"type":"object"`)
-	if !hasProperties {
-		out = append(out, `,"properties":{}`...)
-	}
-	if len(rest) > len("{}") {
-		out = append(out, ',')
-	}
-	return append(out, rest[1:]...)
-}
-
-func hideProperty(schema jsontext.Value, hidden string) jsontext.Value {
-	return editObject(schema, func(keyword string, value jsontext.Value) jsontext.Value {
-		var required []string
-		switch {
-		case keyword == "properties" && value.Kind() == '{':
-			return editObject(value, func(name string, property jsontext.Value) jsontext.Value {
-				if name == hidden {
-					return nil
-				}
-				return property
-			})
-		case keyword == "required" && json.Unmarshal(value, &required) == nil:
-			if required = slices.DeleteFunc(required, func(name string) bool { return name == hidden }); len(required) == 0 {
-				return nil
-			}
-			value, _ = json.Marshal(required) // strings that were just decoded
-		}
-		return value
-	})
+	return &tool{name: name, offered: offered, userArgument: from.UserArgument, approval: from.Approval, builtin: builtin, schema: schema, definition: definition}, nil
 }
 
 // editObject rewrites the members of a valid object, in order. A nil value drops the member.

@@ -20,6 +20,9 @@ func (d *decoder) complete(s *Settings) {
 	} else if history.Step > history.MaxTurns {
 		d.fail("conversation.history.step", "must be at most maxTurns (%d)", history.MaxTurns)
 	}
+	if d.lines["retention.historyDays"] == 0 { // whoever has shortened memory does not want the same text kept longer
+		s.Retention.HistoryDays = min(s.Retention.HistoryDays, s.Retention.MemoryDays)
+	}
 	if ns := string(s.Namespace); ns == "" || len(ns) > 32 || ns[0] < 'a' || strings.Trim(ns, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 		d.fail("namespace", "must start with a letter and hold at most 32 of a-z, 0-9, - and _")
 	}

@@ -63,11 +63,11 @@ func parseFormat1(data []byte) (*Settings, error) {
 			Window: Window{MediaTokens: 765},
 		},
 		Privacy:   Privacy{ValueDays: 7},
-		Retention: Retention{HistoryDays: 90},
 	}}
 	if err := json.Unmarshal(data, &old); err != nil {
 		return nil, fmt.Errorf("the recorded settings are damaged: %w", err)
 	}
+	old.Retention.HistoryDays = min(90, old.Retention.MemoryDays)
 	for _, name := range old.Channels {
 		old.Settings.Channels = append(old.Settings.Channels, Channel{Name: name})
 	}
