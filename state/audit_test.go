@@ -94,7 +94,12 @@ func (a *auditor) read(t testing.TB, s *settings.Settings, output state.Output) 
 		a.seq++
 		equal(t, "seq", e.Seq, a.seq)
 	}
-	for _, id := range []string{e.ID, e.CallID} {
+	// A call that waits for approval is named once more, by the decision.
+	callID := e.CallID
+	if e.Type == events.ApprovalRequested {
+		callID = "requested " + callID
+	}
+	for _, id := range []string{e.ID, callID} {
 		if id != "" && a.ids[id] {
 			t.Fatalf("the id %s is used twice", id)
 		}
@@ -109,7 +114,7 @@ func (a *auditor) read(t testing.TB, s *settings.Settings, output state.Output) 
 	switch e.Type {
 	case events.Window:
 		a.checkWindow(t, s, e)
-	case events.Closed:
+	case events.Closed, events.Forgotten:
 		delete(a.windows, e.SessionID)
 	case events.Erased:
 		clear(a.windows)

@@ -36,7 +36,7 @@ func TestRecordIsMarkedAsPast(t *testing.T) {
 	w := c.says("What time do you open?").window()
 	equal(t, "roles", w.roles(), "SU")
 	lacks(t, w.messages[0].Content.Text, "ORD-1001")
-	has(t, w.messages[1].Content.Text, "Earlier in this conversation", "no new request", "ORD-1001")
+	has(t, w.messages[1].Content.Text, "past conversation", "no new request", "ORD-1001")
 	equal(t, "closing tags", strings.Count(w.text(), "</conversation_record>"), 1)
 	equal(t, "the last message", w.last(), "What time do you open?")
 }

@@ -28,26 +28,34 @@ func (c Compactor) Shed(r *Record, goal Room) {
 	c.each(r, goal, recent, dropSmallTalk)
 	recent = lastExchange(r.Lines)
 	c.each(r, goal, recent, func(lines []Line, i int) {
-		// A short reply such as "the second" may point at any part of the answer before it.
-		if l := &lines[i]; l.Kind == Assistant && !l.Cut && !(isReply(lines, i+1) && strings.Contains(l.Text, "?")) {
+		if l := &lines[i]; l.Kind == Assistant && !l.Cut && !isAnsweredBriefly(lines, i) {
 			l.setText(withoutProse(l.Text))
 		}
 	})
 	c.each(r, goal, len(r.Lines), c.shortenCall(Brief))
-	c.each(r, goal, recent, shortenText(Assistant, Length{Text: Brief.Text, Identifiers: least.Text}))
+	c.each(r, goal, recent, shortenAnswer)
 }
 
-// Fit brings a record within goal, whatever that takes. Shed comes first.
-func (c Compactor) Fit(r *Record, goal Room) {
-	c.Shed(r, goal)
+// Strip goes further than Shed, so that users' own words last longest. It cuts
+// pasted texts, and in the older lines leaves of an answer only the question
+// that a short reply needs, and of a result only its start.
+func (c Compactor) Strip(r *Record, goal Room) {
 	for _, kind := range [...]Kind{User, Human, Note, Assistant} {
 		c.each(r, goal, len(r.Lines), shortenText(kind, pasted))
 	}
-	c.each(r, goal, lastExchange(r.Lines), c.shortenCall(least))
+	older := len(r.Lines) * 3 / 4
+	c.each(r, goal, min(older, lastExchange(r.Lines)), stripAnswer)
+	c.each(r, goal, older, stripCall)
+}
+
+// Fit brings a record within goal, whatever that takes.
+func (c Compactor) Fit(r *Record, goal Room) {
+	c.Shed(r, goal)
+	c.Strip(r, goal)
 	// The last exchange is shortened in preference to being dropped.
 	last := lastExchange(r.Lines)
 	if tail := (Record{Lines: r.Lines[last:]}); !tail.Within(goal.Part(6)) {
-		c.each(&tail, goal.Part(6), len(tail.Lines), c.shortenCall(least))
+		c.each(&tail, goal.Part(6), len(tail.Lines), stripCall)
 		for _, kind := range [...]Kind{Assistant, Human, Note, User} {
 			c.each(&tail, goal.Part(6), len(tail.Lines), shortenText(kind, Length{Text: max(goal.Tokens, least.Text), Identifiers: least.Text}))
 		}
@@ -125,6 +133,34 @@ func shortenText(kind Kind, length Length) func([]Line, int) {
 	}
 }
 
+// isAnsweredBriefly reports whether a short reply such as "the second" follows
+// a question, and so may point at any part of it.
+func isAnsweredBriefly(lines []Line, i int) bool {
+	return isReply(lines, i+1) && strings.Contains(lines[i].Text, "?")
+}
+
+func shortenAnswer(lines []Line, i int) {
+	length := Length{Text: Brief.Text, Identifiers: least.Text}
+	if isAnsweredBriefly(lines, i) {
+		length.Text *= 3
+	}
+	shortenText(Assistant, length)(lines, i)
+}
+
+func stripAnswer(lines []Line, i int) {
+	if l := &lines[i]; l.Kind == Assistant && !isAnsweredBriefly(lines, i) {
+		l.setText(strings.TrimSpace(gap))
+	}
+}
+
+// stripCall leaves a call's outcome, and no way to read the rest of its result.
+func stripCall(lines []Line, i int) {
+	if l := &lines[i]; l.Kind == Call {
+		l.setText(Shorten(l.Text, least))
+		l.Outcome, l.Stored = Shorten(l.Outcome, least), false
+	}
+}
+
 func (c Compactor) shortenCall(length Length) func([]Line, int) {
 	// pointerBytes is about what it takes to say where the whole outcome is.
 	const pointerBytes = 64
@@ -198,7 +234,7 @@ func (c Compactor) mentionsOf(lines []Line, room Room) []Line {
 			case typed && !fromCall && (l.Kind == User || l.Kind == Mention):
 				m.Text = mentions(l.Text, typedBytes, shown.String())
 			case !typed && fromCall:
-				m.Name, m.Text = l.Name, mentions(l.Text+" "+l.Outcome, calledBytes, shown.String())
+				m.Name, m.Text = l.Name, mentions(codesOf(l.Text+" "+l.Outcome), calledBytes, shown.String())
 			}
 			if m.Text == "" {
 				continue

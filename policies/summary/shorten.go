@@ -19,7 +19,7 @@ type Length struct{ Text, Identifiers int }
 var (
 	Full  = Length{Text: 2400, Identifiers: 600}
 	Brief = Length{Text: 160, Identifiers: 480}
-	least = Length{Text: 100, Identifiers: 40}
+	least = Length{Text: 80, Identifiers: 40}
 )
 
 // Shorten returns text if it is within the length. Otherwise it keeps the
@@ -80,7 +80,7 @@ func mentions(text string, maxBytes int, shown string) string {
 	codeBytes, figureBytes := 0, 0
 	for identifier := range identifiers(text) {
 		list, size := &codes, &codeBytes
-		if strings.Trim(identifier, "0123456789.,:-/$T") == "" {
+		if !isCode(identifier) {
 			list, size = &figures, &figureBytes
 		}
 		if *size <= maxBytes && !isPriceOrTime(identifier) && !slices.Contains(*list, identifier) && !containsWord(shown, identifier) {
@@ -96,6 +96,15 @@ func mentions(text string, maxBytes int, shown string) string {
 		all = all[:len(all)-1]
 	}
 	return strings.Join(all, " ")
+}
+
+// isCode tells an identifier that names one thing from a figure, a date or a label such as one_way.
+func isCode(identifier string) bool {
+	return strings.Trim(identifier, "0123456789.,:-/$T") != "" && strings.Trim(identifier, "abcdefghijklmnopqrstuvwxyz_") != ""
+}
+
+func codesOf(text string) string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(identifiers(text)), func(s string) bool { return !isCode(s) }), " ")
 }
 
 // containsWord does not take ORD-77 to be in a text that has ORD-7731.

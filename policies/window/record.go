@@ -179,7 +179,10 @@ func (e *Editor) recordChanged() {
 		return
 	}
 	e.compactor().Shed(&s.Record, capacity.Part(4))
-	if !s.Within(capacity.Part(7)) {
+	if !s.Within(capacity.Part(6)) {
+		e.compactor().Strip(&s.Record, capacity.Part(4))
+	}
+	if !s.Within(capacity.Part(6)) {
 		e.compactor().Fit(&s.Record, capacity.Part(4))
 	}
 }
