@@ -65,7 +65,8 @@ func (t *table) Vector(text string) Vector {
 			t.addUnknown(&sum, &words)
 		}
 	}
-	if sum.flush(); !sum.used {
+	sum.flush()
+	if !sum.used {
 		return nil
 	}
 	return Quantize(sum.total[:])
@@ -82,7 +83,8 @@ func (t *table) find(key Key) entry {
 		if e == 0 || uint32(e>>32) == uint32(mixed) {
 			return e
 		}
-		if at += 8; at == len(t.slots) {
+		at += 8
+		if at == len(t.slots) {
 			at = 0
 		}
 	}

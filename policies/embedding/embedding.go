@@ -29,7 +29,8 @@ func (v Vector) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary reads what MarshalBinary wrote.
 func (v *Vector) UnmarshalBinary(data []byte) error {
-	if *v = nil; len(data) == 0 {
+	*v = nil
+	if len(data) == 0 {
 		return nil
 	}
 	*v = make(Vector, len(data))

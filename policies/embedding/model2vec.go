@@ -40,7 +40,8 @@ func LoadModel2Vec(folder fs.FS) (Local, error) {
 		return nil, err
 	}
 	m := &model2vec{name: fmt.Sprintf("model2vec-%016x", xxhash.Sum64(tokenizerFile)^xxhash.Sum64(tensorFile))}
-	if m.tokenizer, err = parseWordPiece(tokenizerFile); err != nil {
+	m.tokenizer, err = parseWordPiece(tokenizerFile)
+	if err != nil {
 		return nil, fmt.Errorf("tokenizer.json: %w", err)
 	}
 	if err := m.readTensors(tensorFile); err != nil {
@@ -76,7 +77,8 @@ func (m *model2vec) readTensors(file []byte) error {
 	m.width = int(table.Shape()[1])
 	for name, into := range map[string]*[]float32{name: &m.rows, "weights": &m.weights, "mapping": &m.mapping} {
 		if tensor, ok := tensors.Tensor(name); ok {
-			if *into, err = floatsOf(tensor); err != nil {
+			*into, err = floatsOf(tensor)
+			if err != nil {
 				return fmt.Errorf("tensor %q: %w", name, err)
 			}
 		}

@@ -88,7 +88,8 @@ func (w *wordPiece) encode(text string) (ids []int) {
 			continue
 		}
 		ids = w.appendWord(ids, text[start:at])
-		if start = at + utf8.RuneLen(r); punctuation {
+		start = at + utf8.RuneLen(r)
+		if punctuation {
 			ids = w.appendWord(ids, text[at:start])
 		}
 	}

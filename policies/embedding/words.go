@@ -44,6 +44,7 @@ type Word struct {
 }
 
 // Scanner splits a text into words as the built-in model sees them, without allocating.
+// A caller may skip text by raising End.
 type Scanner struct {
 	Word
 	text  string

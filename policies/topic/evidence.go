@@ -3,91 +3,170 @@ package topic
 import (
 	"math"
 
+	"github.com/tphakala/simd/i8"
+
 	"github.com/turnfold/turnfold/policies/embedding"
 )
 
-// MeasureCount is how many measures the network sees.
-const MeasureCount = 44
+// How many measures the network sees. In both lists, those that depend on the embedder come first.
+const (
+	turnMeasures  = 32
+	topicMeasures = 28
+	measureOne    = 60 // measures run from -2 to 2
 
-// Evidence is what the network knows of a turn, apart from the wording of it and of the two before.
+	maxCompared = 12 // keywords that are compared with topics one by one
+)
+
+// Evidence is what the network knows of a turn, apart from manners and gists.
 type Evidence struct {
-	Measures  [MeasureCount]float64 // each between -2 and 2; what depends on the embedder comes first
-	Candidate int                   // the parked topic that fits best, or 0
+	Turn   [turnMeasures]int8
+	Topics [1 + MaxParked][topicMeasures]int8 // the current topic, then the parked ones from the latest
 }
 
-// Examine returns the evidence and the cues of a turn, so that the network is fitted on exactly what
-// Judge computes. Judged is false for a turn that never changes the topic.
-func (t *Tracker) Examine(turn Turn, assistant bool) (evidence Evidence, cues []uint16, judged bool) {
-	var r reading
-	r.read(turn.Text, assistant)
-	return t.weigh(turn, &r), r.cueList(), !assistant && !r.bare() && t.Active.Turns > 0
+// Example is a turn as the network is fitted on it. The model-building scripts read it in binary.
+type Example struct {
+	Judged              bool // false for a turn that never changes the topic
+	CueCount, TermCount uint8
+	Cues                [MaxCues]uint16
+	Terms               [MaxTerms]uint16
+	Vector              [embedding.Dimensions]int8
+	Evidence
 }
 
-// match is how well a turn fits one topic.
-type match struct {
-	fieldMatch
-	similarity, share, identifier float64
-	shared                        int32 // the weight of the keywords in common; for a parked topic, of those that the current one lacks
+// Examine returns what Judge would compute for a turn, so that the network is fitted on exactly that.
+func (t *Tracker) Examine(turn Turn, assistant bool) Example {
+	var a analysis
+	a.analyse(turn, assistant)
+	example := Example{
+		Judged:   !assistant && !a.bare() && t.Active.Turns > 0,
+		CueCount: uint8(len(a.cueList())), TermCount: uint8(a.termCount), Cues: a.cues, Terms: a.terms,
+	}
+	copy(example.Vector[:], a.builtin)
+	if example.Judged {
+		example.Evidence = t.weigh(&a)
+	}
+	return example
 }
 
-func (s *Subject) match(vector embedding.Vector, fields *Fields, r *reading, except *Keywords) match {
-	shared := s.Keywords.shared(r, except)
-	return match{
-		fieldMatch: s.Fields.match(fields),
-		similarity: embedding.Similarity(vector, s.Centre),
-		share:      float64(shared) / float64(r.substance+10),
-		identifier: flag(s.Identifiers.shares(r)),
-		shared:     shared,
+// nearness says how close a turn's single keywords come to a vector. A sum of all words hides the one
+// word that ties a follow-up to its topic, and the one that brings in a new matter. Values are cosines
+// times embedding.Unit, and all but best are multiplied by the keywords' weights.
+type nearness struct {
+	best, bestWeighted int32
+	distant            int32 // the weight of the keywords that have nothing to do with it
+	late, lateWeight   int32 // summed over the second half of the keywords
+}
+
+func (n *nearness) add(row *embedding.Row, to embedding.Vector, weight int32, late bool) {
+	if len(to) != len(row) {
+		return
+	}
+	const unrelated = 15
+	cosine := i8.DotProduct(row[:], to) / embedding.RowLength
+	n.best, n.bestWeighted = max(n.best, cosine), max(n.bestWeighted, cosine*weight)
+	if cosine < unrelated {
+		n.distant += weight
+	}
+	if late {
+		n.late, n.lateWeight = n.late+cosine*weight, n.lateWeight+weight
 	}
 }
 
-func (m match) strength() float64 {
-	return m.similarity + float64(0.4*m.share) + float64(0.4*m.common) + m.identifier
+func (n *nearness) closest() float64  { return float64(2*n.best) / embedding.Unit }
+func (n *nearness) weighted() float64 { return float64(n.bestWeighted) / (25 * embedding.Unit) }
+func (n *nearness) ending() float64 {
+	return float64(3*n.late) / float64((n.lateWeight+10)*embedding.Unit)
 }
 
-func (t *Tracker) weigh(turn Turn, r *reading) (e Evidence) {
-	vector, fields := narrow(turn.Vector), fieldsOf(turn)
-	var parked match
-	parkedFields := new(Fields)
-	best, runnerUp, latest := -1.0, 0.0, false
-	for i := range t.Earlier {
-		subject := &t.Earlier[i]
-		m := subject.match(vector, &fields, r, &t.Active.Keywords)
-		// With little else to go on, "as I was saying" means the latest topic.
-		strength := m.strength() + float64(0.02*float64(i+1-len(t.Earlier)))
-		runnerUp = max(runnerUp, min(best, strength))
-		if strength > best {
-			best, parked, parkedFields, e.Candidate, latest = strength, m, &subject.Fields, subject.ID, i == len(t.Earlier)-1
+// compareWords fills in the nearness to the last exchange and to each topic. Another embedder's
+// vectors cannot be compared with words, so it then leaves zeros.
+func (t *Tracker) compareWords(a *analysis, asked, answered *nearness, topics []nearness) {
+	if a.foreign {
+		return
+	}
+	var row embedding.Row
+	for i, word := range a.keywords[:a.keyCount] {
+		if i >= maxCompared/2 && i < a.keyCount-maxCompared/2 || !row.Load(word.sense) {
+			continue
+		}
+		late := i >= a.keyCount/2
+		asked.add(&row, t.Asked.Vector, word.weight, late)
+		answered.add(&row, t.Answered.Vector, word.weight, late)
+		for n := range topics {
+			topics[n].add(&row, t.subject(n).Centre, word.weight, late)
 		}
 	}
-	active, activeFields := t.Active.match(vector, &fields, r, new(Keywords)), &t.Active.Fields
-	first, second := fields.strongest()
-	chief, _ := activeFields.strongest()
-	e.Measures = [...]float64{
-		2 * active.similarity, 2 * parked.similarity,
-		2 * embedding.Similarity(vector, t.Asked.Vector), 2 * embedding.Similarity(vector, t.Answered.Vector),
-		flag(turn.Model != embedding.Builtin().Model()),
+}
 
-		active.share, amount(active.shared, 100), active.identifier, 2 * active.common, 2 * active.novelty,
-		parked.share, amount(parked.shared, 100), parked.identifier, 2 * parked.common, 2 * parked.novelty,
-		flag(e.Candidate != 0), flag(latest), min(2, runnerUp), max(-2, min(2, parked.strength()-active.strength())),
+// subject returns a topic in the order of Evidence.Topics.
+func (t *Tracker) subject(n int) *Subject {
+	if n == 0 {
+		return &t.Active
+	}
+	return t.recent(n - 1)
+}
 
-		fields.measure(first), activeFields.measure(first), parkedFields.measure(first),
-		fields.measure(second), activeFields.measure(second), parkedFields.measure(second),
-		fields.measure(chief), activeFields.measure(chief),
+func (t *Tracker) weigh(a *analysis) (e Evidence) {
+	var asked, answered nearness
+	var buffer [1 + MaxParked]nearness
+	near := buffer[:1+min(len(t.Earlier), MaxParked)]
+	t.compareWords(a, &asked, &answered, near)
 
-		amount(int32(r.words), 12), amount(r.substance, 150), amount(r.substance-active.shared, 150),
-		flag(r.keyCount == 0), flag(r.keyCount == 1), flag(r.question), flag(r.pointsBack), flag(r.numbers > 0),
-		flag(r.identifiers[0] != 0), flag(active.shared > 0), flag(parked.shared > 0),
+	inAsked, inAnswered := a.among(&t.Asked.Keywords), a.among(&t.Answered.Keywords)
+	inActive := a.among(&t.Active.Keywords) | inAsked | inAnswered
+	unseen, rarestUnseen, properUnseen := a.weight(^inActive)
+	first, second := a.fields.strongest()
+	fix(e.Turn[:], []float64{
+		2 * embedding.Similarity(a.vector, t.Asked.Vector), 2 * embedding.Similarity(a.vector, t.Answered.Vector),
+		2 * embedding.Similarity(t.Asked.Vector, t.Answered.Vector),
+		asked.closest(), asked.weighted(), asked.ending(), answered.closest(), answered.weighted(), answered.ending(),
+		flag(a.foreign),
 
-		flag(t.Active.Turns <= 1), flag(t.Active.Turns == 2), amount(min(t.Active.Turns, 5), 4),
-		flag(t.Opening()), flag(t.Answered.Question), flag(t.Answered.Manner == Manner{}),
+		a.share(inAsked), a.share(inAnswered), flag(inAsked != 0), flag(inAnswered != 0),
+		amount(unseen, 150), float64(rarestUnseen) / 70, amount(properUnseen, 100),
+		a.fields.measure(first), a.fields.measure(second),
+
+		amount(int32(a.words), 12), amount(a.substance, 150), flag(a.keyCount == 0), flag(a.keyCount == 1),
+		flag(a.question), flag(a.pointsBack), flag(a.numbers > 0), flag(a.identifiers[0] != 0), flag(a.sentences > 1),
+
+		flag(t.Opening()), flag(t.Asked.Question), flag(t.Answered.Manner == Manner{}), amount(int32(len(t.Earlier)), 2),
+	})
+	for n := range near {
+		s := t.subject(n)
+		inUser := a.among(&s.UserWords)
+		inTopic, distinct := inActive|inUser, inActive|inUser
+		if n > 0 { // a word that the current topic has too is no sign of a return
+			inTopic = a.among(&s.Keywords) | inUser
+			distinct = inTopic &^ inActive
+		}
+		shared, rarest, proper := a.weight(distinct)
+		fields := s.Fields.match(&a.fields)
+		chief, _ := s.Fields.strongest()
+		fix(e.Topics[n][:], []float64{
+			2 * embedding.Similarity(a.vector, s.Centre),
+			2 * embedding.Similarity(t.Asked.Vector, s.Centre), 2 * embedding.Similarity(t.Answered.Vector, s.Centre),
+			near[n].closest(), near[n].weighted(), near[n].ending(), amount(near[n].distant, 150),
+
+			a.share(inTopic), a.share(inUser), a.share(distinct), flag(distinct != 0), flag(distinct&inUser != 0),
+			amount(shared, 100), float64(rarest) / 70, amount(proper, 100), flag(s.Identifiers.shares(&a.reading)),
+
+			2 * fields.common, 2 * fields.novelty, s.Fields.measure(first), s.Fields.measure(second),
+			a.fields.measure(chief), s.Fields.measure(chief),
+
+			flag(s.Turns <= 1), flag(s.Turns == 2), amount(min(s.Turns, 5), 4), flag(s.Waiting), flag(n == 1), amount(int32(n), 3),
+		})
 	}
 	return e
 }
 
-// amount grows ever more slowly: it is 1 at typical and stops at 2.
-func amount(n, typical int32) float64 { return min(2, math.Sqrt(float64(n)/float64(typical))) }
+func fix(fixed []int8, measures []float64) {
+	for i, measure := range measures {
+		fixed[i] = int8(max(-2*measureOne, min(2*measureOne, int32(measure*measureOne))))
+	}
+}
+
+// amount grows ever more slowly, and is 1 at typical.
+func amount(n, typical int32) float64 { return math.Sqrt(float64(n) / float64(typical)) }
 
 func flag(on bool) float64 {
 	if on {

@@ -34,12 +34,8 @@ var fieldVectors = func() (vectors [][]int8) {
 // Fields holds a similarity to each field, from 0 to embedding.Unit.
 type Fields [maxFields]byte
 
-// fieldsOf always uses the built-in model, whose scale the network knows.
-func fieldsOf(turn Turn) (fields Fields) {
-	vector := turn.Vector
-	if turn.Model != embedding.Builtin().Model() {
-		vector = embedding.Builtin().Vector(turn.Text)
-	}
+// fieldsOf needs a vector of the built-in model.
+func fieldsOf(vector embedding.Vector) (fields Fields) {
 	var dots [maxFields]int32
 	i8.DotProductBatch(dots[:], fieldVectors, vector)
 	for i, dot := range dots {

@@ -89,10 +89,10 @@ func senseOf(text string) embedding.Key {
 func topicWords(text string) (words []string, keys senses) {
 	type candidate struct{ start, end, rarity int }
 	var found []candidate
+	text = withoutPlaceholders(text)
 	text = text[:min(len(text), headBytes)]
 	for word := embedding.Scan(text); word.Next(); {
-		placeholder := strings.HasPrefix(text[word.End:], "_") || strings.HasSuffix(text[:word.Start], "[")
-		if word.Digits > 0 || word.End-word.Start < 3 || word.Letters == 0 || placeholder {
+		if word.Digits > 0 || word.End-word.Start < 3 || word.Letters == 0 {
 			continue
 		}
 		sense, rarity := word.Sense()

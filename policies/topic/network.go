@@ -6,96 +6,134 @@ import (
 	"math"
 
 	"github.com/tphakala/simd/i16"
+
+	"github.com/turnfold/turnfold/policies/embedding"
 )
 
-// The shape and the fixed-point scales, which detector.py shares.
+// The shape and the fixed-point scales, which network.py shares. Inputs are padded to a multiple of 16.
 const (
-	mannerWidth = 16
-	inputWidth  = 96 // three manners, the measures, a bias and padding
-	hiddenWidth = 64
+	inputWidth    = 128 // three manners, the turn's measures, four agreements of gists and the current topic's match
+	hiddenWidth   = 96
+	contextWidth  = 32
+	parkedWidth   = 64 // the context and a parked topic's match
+	resumingWidth = 32
 
-	inputOne  = 256
+	valueOne  = 256
+	maxValue  = 8 * valueOne
 	weightOne = 2048
-	cueOne    = 64
+	gistFloor = 0.05 // keeps a gist of almost nothing from being taken for a direction
 )
 
 // networkFile is written by policies/embedding/train/detector.py: four bytes that name the built-in
-// model it was fitted on, the weights, and the cue table.
+// model it was fitted on, the weights, the cue table and the term table.
 //
 //go:embed network.bin
 var networkFile []byte
 
 type weights struct {
-	Embedder [4]byte
-	Hidden   [hiddenWidth][inputWidth]int16
-	Output   [2][hiddenWidth + 1]int16 // opens, returns
+	Embedder     [4]byte
+	Projection   [gistWidth][embedding.Dimensions]int8
+	Hidden       [hiddenWidth * inputWidth]int16
+	HiddenBias   [hiddenWidth]int16
+	Context      [contextWidth * hiddenWidth]int16
+	ContextBias  [contextWidth]int16
+	Opens        [contextWidth]int16
+	OpensBias    int16
+	Resuming     [resumingWidth * parkedWidth]int16
+	ResumingBias [resumingWidth]int16
+	Resumes      [resumingWidth]int16
+	ResumesBias  int16
 }
 
-var network, cueTable = func() (*weights, []byte) {
+var network, cueTable, termTable = func() (*weights, []byte, []byte) {
 	w := new(weights)
 	n, err := binary.Decode(networkFile, binary.LittleEndian, w)
-	if err != nil || len(networkFile)-n != cueRows*mannerWidth {
+	termsAt := n + cueRows*mannerWidth
+	if err != nil || len(networkFile) != termsAt+termRows*gistWidth {
 		panic("topic: network.bin does not fit network.go")
 	}
-	return w, networkFile[n:]
+	return w, networkFile[n:termsAt], networkFile[termsAt:]
 }()
 
-// Manner sums up how a turn is worded: as an opening, a follow-up, a question, a farewell and so on.
-// The network chose the meaning of each value, which runs from -1 (as 1) to 1 (as 255); 0 is no turn.
-type Manner [mannerWidth]byte
-
-func mannerOf(cues []uint16) (manner Manner) {
-	const low = 0x00FF00FF00FF00FF
-	var lanes [mannerWidth / 8][2]uint64 // four sums in each, of bytes offset by 128
-	for _, cue := range cues {
-		row := cueTable[int(cue)*mannerWidth:][:mannerWidth]
-		for i := range lanes {
-			x := binary.LittleEndian.Uint64(row[8*i:])
-			lanes[i][0] += x & low
-			lanes[i][1] += x >> 8 & low
-		}
-	}
-	scale := 127.0 / cueOne / math.Sqrt(float64(len(cues)))
-	for i := range manner {
-		sum := int(uint16(lanes[i/8][i%2]>>(i%8/2*16))) - 128*len(cues)
-		manner[i] = byte(128 + max(-127, min(127, int(float64(sum)*scale))))
-	}
-	return manner
-}
-
-// predict returns the chances that the turn opens a topic and that it returns to the candidate.
-func (t *Tracker) predict(e *Evidence, r *reading) (opens, returns float64) {
+// predict returns the chances that the turn opens a topic, and that it resumes each parked one from the latest.
+func (t *Tracker) predict(e *Evidence, a *analysis) (opens float64, resumes [MaxParked]float64) {
+	gist := a.gist()
+	turns := [...]gistValues{gist.values(), t.Asked.Gist.values(), t.Answered.Gist.values()}
 	var buffer [inputWidth]int16
 	input := buffer[:0]
-	for _, manner := range [...]Manner{mannerOf(r.cueList()), t.Asked.Manner, t.Answered.Manner} {
+	for _, manner := range [...]Manner{a.manner(), t.Asked.manner(), t.Answered.manner()} {
 		for _, value := range manner {
-			if value == 0 {
-				value = 128
-			}
-			input = append(input, (int16(value)-128)*inputOne/127)
+			input = append(input, int16(signed(value)*valueOne/127))
 		}
 	}
-	for _, measure := range e.Measures {
-		input = append(input, int16(measure*inputOne))
+	input = appendMeasures(input, e.Turn[:])
+	for i := range turns {
+		input = append(input, turns[0].along(&turns[i]))
 	}
-	buffer[len(input)] = inputOne
+	input = append(input, turns[2].along(&turns[1]))
+	appendMatch(input, e.Topics[0][:], &t.Active.Gist, &turns)
 
-	var logits [2]int64
-	for i := range network.Hidden {
-		value := int64(max(0, i16.DotProduct(network.Hidden[i][:], buffer[:])))
-		logits[0] += value * int64(network.Output[0][i])
-		logits[1] += value * int64(network.Output[1][i])
+	var hidden [hiddenWidth]int16
+	var parked [parkedWidth]int16
+	context := parked[:contextWidth]
+	layer(hidden[:], buffer[:], network.Hidden[:], network.HiddenBias[:])
+	layer(context, hidden[:], network.Context[:], network.ContextBias[:])
+	opens = odds(context, network.Opens[:], network.OpensBias)
+	total := 1 + opens
+	for i := range min(len(t.Earlier), MaxParked) {
+		var resuming [resumingWidth]int16
+		appendMatch(context, e.Topics[1+i][:], &t.recent(i).Gist, &turns)
+		layer(resuming[:], parked[:], network.Resuming[:], network.ResumingBias[:])
+		resumes[i] = odds(resuming[:], network.Resumes[:], network.ResumesBias)
+		total += resumes[i]
 	}
-	odds := func(i int) float64 {
-		const one = inputOne * weightOne
-		return exp(float64(logits[i]+one*int64(network.Output[i][hiddenWidth])) / (one * weightOne))
+	for i := range resumes {
+		resumes[i] /= total
 	}
-	opens = odds(0)
-	if e.Candidate != 0 {
-		returns = odds(1)
+	return opens / total, resumes
+}
+
+func appendMeasures(input []int16, measures []int8) []int16 {
+	for _, measure := range measures {
+		input = append(input, int16(int32(measure)*valueOne/measureOne))
 	}
-	total := 1 + opens + returns
-	return opens / total, returns / total
+	return input
+}
+
+// appendMatch writes how the turn and the last exchange fit a topic into the spare capacity of input.
+func appendMatch(input []int16, measures []int8, topic *Gist, turns *[3]gistValues) {
+	input = appendMeasures(input, measures)
+	values, rest := topic.values(), input[len(input):cap(input)]
+	for i := range turns {
+		rest[i] = turns[i].along(&values)
+	}
+}
+
+type gistValues [gistWidth]int16
+
+func (g *Gist) values() (values gistValues) {
+	for i, b := range g {
+		values[i] = int16(signed(b))
+	}
+	return values
+}
+
+// along returns half of how far g reaches in the direction of other, as an input of the network.
+func (g *gistValues) along(other *gistValues) int16 {
+	length := math.Sqrt(float64(i16.DotProduct(other[:], other[:])) + gistFloor*127*127)
+	reach := int32(float64(i16.DotProduct(g[:], other[:])) / length * (valueOne / 2.0 / 127))
+	return int16(max(-2*valueOne, min(2*valueOne, reach)))
+}
+
+func layer(output, input, weights, biases []int16) {
+	for i := range output {
+		sum := i16.DotProduct(weights[i*len(input):][:len(input)], input) + valueOne*int32(biases[i])
+		output[i] = int16(max(0, min(maxValue, (sum+weightOne/2)/weightOne)))
+	}
+}
+
+func odds(input, weights []int16, bias int16) float64 {
+	return exp(float64(i16.DotProduct(weights, input)+valueOne*int32(bias)) / (valueOne * weightOne))
 }
 
 // exp stands in for math.Exp, whose last digits differ between CPUs.

@@ -15,15 +15,24 @@ func TestNetworkWasFittedOnTheBuiltinModel(t *testing.T) {
 	}
 }
 
-// The dot products are 32 bits wide, and no input is beyond 2.
-func TestHiddenLayerCannotOverflow(t *testing.T) {
-	for i, row := range network.Hidden {
-		var most float64
-		for _, weight := range row {
-			most += math.Abs(float64(weight)) * 2 * inputOne
-		}
-		if most > math.MaxInt32 {
-			t.Errorf("unit %d can reach %g", i, most)
+// The dot products are 32 bits wide.
+func TestNoLayerCanOverflow(t *testing.T) {
+	for name, layer := range map[string]struct {
+		weights []int16
+		width   int
+	}{
+		"hidden": {network.Hidden[:], inputWidth}, "context": {network.Context[:], hiddenWidth},
+		"opens": {network.Opens[:], contextWidth}, "resuming": {network.Resuming[:], parkedWidth},
+		"resumes": {network.Resumes[:], resumingWidth},
+	} {
+		for row := range slices.Chunk(layer.weights, layer.width) {
+			most := float64(valueOne*math.MaxInt16 + weightOne)
+			for _, weight := range row {
+				most += math.Abs(float64(weight)) * maxValue
+			}
+			if most > math.MaxInt32 {
+				t.Errorf("a unit of %s can reach %g", name, most)
+			}
 		}
 	}
 }
@@ -47,7 +56,21 @@ func TestAnUnknownWordMatchesWithItsEnding(t *testing.T) {
 	plain.read("zorblak", false)
 	possessed.read("Zorblaknya", false)
 	var seen Keywords
-	if seen.add(&plain); seen.shared(&possessed, new(Keywords)) == 0 {
+	seen.add(&plain)
+	if possessed.among(&seen) == 0 {
 		t.Error("no word is shared")
+	}
+}
+
+func TestOnlyPlaceholdersAreLeftOutOfTheVector(t *testing.T) {
+	for text, want := range map[string]string{
+		"call [PHONE_1] or[BANK_ACCOUNT_12]":  "call   or ",
+		"[[NAME_1]]":                          "[ ]",
+		"a[i_1] [1] [URGENT] [NAME_] [NAME_1": "a[i_1] [1] [URGENT] [NAME_] [NAME_1",
+		"[":                                   "[",
+	} {
+		if got := withoutPlaceholders(text); got != want {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
 	}
 }

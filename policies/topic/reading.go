@@ -2,7 +2,6 @@ package topic
 
 import (
 	_ "embed"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -12,9 +11,13 @@ import (
 const (
 	// MaxCues is how many cues one turn can have.
 	MaxCues = 128
-	cueRows = 1 << 14
+	// MaxTerms is how many terms one turn can have.
+	MaxTerms = 96
 
-	maxKeywords    = 32
+	cueRows  = 1 << 14
+	termRows = 1 << 15
+
+	maxKeywords    = 48
 	maxIdentifiers = 4
 	detailWeight   = 25  // of a small number or a weekday, which a return often repeats
 	headBytes      = 768 // of a longer turn, the start and the end say what it is about and what it asks
@@ -34,6 +37,7 @@ const (
 	cueFirst
 	cueLast
 	cueAssistant
+	termLate // a word after the turn's first sentence
 )
 
 // cueText lists the words that say how a turn is meant, not what it is about. Other languages get
@@ -60,13 +64,18 @@ func isCue(sense embedding.Key) bool {
 }
 
 type keyword struct {
+	sense  embedding.Key
 	hash   uint32
 	weight int32
+	proper bool // capitalised inside a sentence
 }
 
-// reading is what one pass over a turn finds.
+// reading is what one pass over a turn finds. Cues say how it is worded, and terms what it is about:
+// each is the number of a row in one of the network's tables.
 type reading struct {
 	cues                 [MaxCues]uint16
+	terms                [MaxTerms]uint16
+	termCount, sentences int
 	keywords             [maxKeywords]keyword
 	identifiers          Identifiers
 	cueCount, keyCount   int
@@ -93,10 +102,21 @@ func (r *reading) read(text string, assistant bool) {
 			if strings.ContainsRune(".?!。？", word.Mark) {
 				previous = senseStart
 			}
+			if word.Mark != '[' {
+				continue
+			}
+		}
+		var shape embedding.Key
+		if word.Mark == 0 {
+			shape = r.note(&word, text[word.Start:word.End], previous == senseStart)
+		} else if placeholder := leadingPlaceholder(text[word.Start:]); placeholder != "" {
+			shape = r.notePlaceholder(placeholder)
+			word.End = word.Start + len(placeholder)
+		} else {
 			continue
 		}
-		shape := r.note(&word, text[word.Start:word.End])
-		if r.words++; r.words <= 2 {
+		r.words++
+		if r.words <= 2 {
 			r.cue(cueFirst, last, shape)
 		}
 		r.cue(cueWord, 0, shape)
@@ -107,7 +127,10 @@ func (r *reading) read(text string, assistant bool) {
 }
 
 // note records a word, and returns what stands for it in cues.
-func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
+func (r *reading) note(word *embedding.Scanner, spelling string, startsSentence bool) embedding.Key {
+	if startsSentence {
+		r.sentences++
+	}
 	if word.Digits >= 4 || word.Digits > 0 && word.Letters >= 2 && len(spelling) >= 6 {
 		r.numbers++
 		r.identifiers.add(uint16(word.Key.Mixed()) | 1)
@@ -115,7 +138,7 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 	}
 	if word.Letters == 0 {
 		r.numbers++
-		r.keep(word.Key, detailWeight)
+		r.keep(word.Key, detailWeight, false)
 		return senseNumber
 	}
 	if word.Unspaced() { // about two characters to a word
@@ -129,15 +152,16 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 			sense = stem.Key
 		}
 	}
+	r.term(sense)
 	shape := sense
 	switch {
 	case isCue(sense):
 	case weekdays.has(sense):
 		shape = senseWeekday
-		r.keep(sense, detailWeight)
+		r.keep(sense, detailWeight, false)
 	default:
 		shape = senseKeyword
-		r.keep(sense, int32(max(40, min(rarity, 100))-30))
+		r.keep(sense, int32(max(40, min(rarity, 100))-30), !startsSentence && spelling[0] >= 'A' && spelling[0] <= 'Z')
 	}
 	if possessed && (shape != sense || rarity > 40) {
 		r.pointsBack = true
@@ -147,9 +171,31 @@ func (r *reading) note(word *embedding.Scanner, spelling string) embedding.Key {
 	return shape
 }
 
-func (r *reading) keep(sense embedding.Key, weight int32) {
+// notePlaceholder reads a placeholder as its original would be read, except that a name says nothing of the topic.
+func (r *reading) notePlaceholder(placeholder string) embedding.Key {
+	if strings.HasPrefix(placeholder, "[NAME_") {
+		return senseKeyword
+	}
+	r.numbers++
+	r.identifiers.add(uint16(embedding.KeyOf(placeholder).Mixed()) | 1)
+	return senseIdentifier
+}
+
+func (r *reading) term(sense embedding.Key) {
+	if r.termCount+2 > MaxTerms {
+		return
+	}
+	r.terms[r.termCount] = uint16(sense.Mixed() % termRows)
+	r.termCount++
+	if r.sentences > 1 && r.speaker != cueAssistant { // a user often answers first, and then moves on
+		r.terms[r.termCount] = uint16((sense ^ termLate<<8).Mixed() % termRows)
+		r.termCount++
+	}
+}
+
+func (r *reading) keep(sense embedding.Key, weight int32, proper bool) {
 	if r.keyCount < maxKeywords {
-		r.keywords[r.keyCount] = keyword{uint32(sense.Mixed()), weight}
+		r.keywords[r.keyCount] = keyword{sense, uint32(sense.Mixed()), weight, proper}
 		r.keyCount++
 		r.substance += weight
 	}
@@ -176,57 +222,6 @@ func (r *reading) bare() bool { return r.words == r.numbers || r.words == 1 }
 // elliptical reports whether the turn is a few words that point back. It cannot open a topic.
 func (r *reading) elliptical() bool {
 	return r.pointsBack && r.words <= maxEllipsisWords && r.keyCount <= 1
-}
-
-// Keywords is a Bloom filter of a topic's words.
-type Keywords [64]byte
-
-func (k *Keywords) add(r *reading) {
-	set := 0
-	for _, b := range k {
-		set += bits.OnesCount8(b)
-	}
-	if set > 200 { // any fuller, and one absent word in six would seem present
-		*k = Keywords{}
-	}
-	for _, word := range r.keywords[:r.keyCount] {
-		k[word.hash>>3&63] |= 1 << (word.hash & 7)
-		k[word.hash>>12&63] |= 1 << (word.hash >> 9 & 7)
-	}
-}
-
-func (k *Keywords) has(word keyword) bool {
-	return k[word.hash>>3&63]>>(word.hash&7)&(k[word.hash>>12&63]>>(word.hash>>9&7))&1 != 0
-}
-
-// shared returns the weight of the turn's keywords that are in the filter and not in except.
-func (k *Keywords) shared(r *reading, except *Keywords) (weight int32) {
-	for _, word := range r.keywords[:r.keyCount] {
-		if k.has(word) && !except.has(word) {
-			weight += word.weight
-		}
-	}
-	return weight
-}
-
-// Identifiers holds fingerprints of order numbers and the like: the first one seen and the latest.
-type Identifiers [maxIdentifiers]uint16
-
-func (ids *Identifiers) has(id uint16) bool { return id != 0 && slices.Contains(ids[:], id) }
-
-func (ids *Identifiers) add(id uint16) {
-	switch {
-	case id == 0 || ids.has(id):
-	case ids[0] == 0:
-		ids[0] = id
-	default:
-		copy(ids[2:], ids[1:])
-		ids[1] = id
-	}
-}
-
-func (ids *Identifiers) shares(r *reading) bool {
-	return slices.ContainsFunc(r.identifiers[:], ids.has)
 }
 
 type senses []embedding.Key

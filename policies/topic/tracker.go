@@ -1,8 +1,9 @@
 // Package topic decides, at each user turn, whether a conversation stays on its topic, opens a new
 // one or returns to a parked one. It sees only the past, and gives the same answer on every CPU.
 //
-// A turn is read once (reading.go) and compared with what the Tracker holds (evidence.go). A small
-// fitted network (network.go) then weighs similarities, shared words and fields against cues of wording.
+// A turn is read once (reading.go), summed up in two short learned vectors (encoder.go) and compared
+// with each topic that the Tracker holds (evidence.go). A small fitted network (network.go) then
+// shares out the chances among staying, opening a topic and resuming each parked one.
 package topic
 
 import (
@@ -67,6 +68,9 @@ type Subject struct {
 	Keywords    Keywords         `cbor:"5,keyasint,omitzero"`
 	Identifiers Identifiers      `cbor:"6,keyasint,omitzero"`
 	Fields      Fields           `cbor:"7,keyasint,omitzero"`
+	UserWords   Keywords         `cbor:"8,keyasint,omitzero"` // the part of Keywords that the user wrote
+	Gist        Gist             `cbor:"9,keyasint,omitzero"`
+	Waiting     bool             `cbor:"10,keyasint,omitzero"` // its last turn is a question of the assistant's
 }
 
 // Trace is what is remembered of one speaker's last turn.
@@ -74,6 +78,16 @@ type Trace struct {
 	Vector   embedding.Vector `cbor:"1,keyasint,omitzero"`
 	Manner   Manner           `cbor:"2,keyasint,omitzero"`
 	Question bool             `cbor:"3,keyasint,omitzero"`
+	Keywords Keywords         `cbor:"4,keyasint,omitzero"`
+	Gist     Gist             `cbor:"5,keyasint,omitzero"`
+}
+
+// manner leaves out what format 1 stored, which has no gist: its values meant something else.
+func (t *Trace) manner() Manner {
+	if t.Gist == (Gist{}) {
+		return Manner{}
+	}
+	return t.Manner
 }
 
 // Tracker follows the topics of one session. The zero value is ready to use. The fields are exported
@@ -95,20 +109,28 @@ func (t *Tracker) Judge(turn Turn, sensitivity float64) Decision {
 	if turn.Vector == nil || turn.Model != t.Model || fresh && len(t.Earlier) == 0 {
 		return decision
 	}
-	var r reading
-	if r.read(turn.Text, false); r.bare() {
+	var a analysis
+	a.analyse(turn, false)
+	if a.bare() {
 		return decision
 	}
-	evidence := t.weigh(turn, &r)
-	opens, returns := t.predict(&evidence, &r)
-	if fresh || r.elliptical() { // after Park the new topic is open already
+	evidence := t.weigh(&a)
+	opens, resumes := t.predict(&evidence, &a)
+	if fresh || a.elliptical() { // after Park the new topic is open already
 		opens = 0
 	}
-	decision.Score = math.Round((opens+returns)*1000) / 1000
+	leaves, best := opens, 0
+	for i, chance := range resumes {
+		leaves += chance
+		if chance > resumes[best] {
+			best = i
+		}
+	}
+	decision.Score = math.Round(leaves*1000) / 1000
 	switch {
 	case decision.Score <= threshold(sensitivity):
-	case returns > opens:
-		decision.ID, decision.Change = evidence.Candidate, Resumed
+	case resumes[best] > opens:
+		decision.ID, decision.Change = t.recent(best).ID, Resumed
 	default:
 		decision.ID, decision.Change = t.nextID(), Switched
 	}
@@ -163,6 +185,9 @@ func (t *Tracker) Size() int {
 	return int(unsafe.Sizeof(*t)) + 3*len(t.Active.Centre) + len(t.Earlier)*subject
 }
 
+// recent returns a parked topic, counting from the latest as 0.
+func (t *Tracker) recent(i int) *Subject { return &t.Earlier[len(t.Earlier)-1-i] }
+
 func (t *Tracker) nextID() int { return max(t.Highest, t.Current()) + 1 }
 
 func (t *Tracker) moveTo(id int) {
@@ -175,7 +200,8 @@ func (t *Tracker) moveTo(id int) {
 			earlier = append(earlier, subject)
 		}
 	}
-	if t.Active.ID = t.Current(); t.Active.Turns > 0 {
+	t.Active.ID = t.Current()
+	if t.Active.Turns > 0 {
 		earlier = append(earlier, t.Active)
 	}
 	t.Earlier = slices.Delete(earlier, 0, max(0, len(earlier)-MaxParked))
@@ -189,24 +215,29 @@ func (t *Tracker) absorb(turn Turn, assistant bool) Trace {
 			t.Earlier[i].Centre = nil
 		}
 	}
-	var r reading
-	r.read(turn.Text, assistant)
-	vector := narrow(turn.Vector)
-	mass := min(r.substance, maxTurnMass) + 1
+	var a analysis
+	a.analyse(turn, assistant)
+	mass := min(a.substance, maxTurnMass) + 1
 	if assistant { // the user sets the topic
 		mass = mass*2/3 + 1
 		if t.Active.Mass == 1 && len(t.Earlier) == 0 { // the user has named nothing yet, so this is a welcome
 			mass = 1
 		}
 	}
-	t.Active.blend(vector, mass)
-	fields := fieldsOf(turn)
-	t.Active.Fields.touch(&fields)
-	t.Active.Keywords.add(&r)
-	for _, id := range r.identifiers {
+	trace := Trace{Vector: a.vector, Manner: a.manner(), Question: a.question, Gist: a.gist()}
+	trace.Keywords.add(&a.reading)
+	t.Active.blend(a.vector, mass)
+	t.Active.Gist.blend(&trace.Gist)
+	t.Active.Fields.touch(&a.fields)
+	t.Active.Keywords.merge(&trace.Keywords)
+	if !assistant {
+		t.Active.UserWords.merge(&trace.Keywords)
+	}
+	t.Active.Waiting = assistant && a.question
+	for _, id := range a.identifiers {
 		t.Active.Identifiers.add(id)
 	}
-	return Trace{Vector: vector, Manner: mannerOf(r.cueList()), Question: r.question}
+	return trace
 }
 
 // blend moves the centre towards a vector. Vectors are shared, so it makes a new one.
@@ -223,16 +254,4 @@ func (s *Subject) blend(vector embedding.Vector, mass int32) {
 		}
 		s.Centre, s.Mass = embedding.Quantize(sum), min(held+mass, maxMass)
 	}
-}
-
-// narrow folds a wide model's vector onto itself, which keeps cosines to about 0.06 and trackers small.
-func narrow(vector embedding.Vector) embedding.Vector {
-	if len(vector) <= embedding.Dimensions {
-		return vector
-	}
-	var sum [embedding.Dimensions]int32
-	for i, v := range vector {
-		sum[i%len(sum)] += int32(v)
-	}
-	return embedding.Quantize(sum[:])
 }

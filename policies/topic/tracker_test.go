@@ -93,6 +93,21 @@ func TestTranscripts(t *testing.T) {
 		"answer to a question": english + `
 			A Where should the driver leave them?
 			1 behind the blue shed next to the bicycles`,
+		"masked details answer a question": indonesian + `
+			A Boleh minta nama dan alamat penerimanya?
+			1 [NAME_1], [ADDRESS_1], Depok. hp [PHONE_1]
+			A Terima kasih. Untuk verifikasi, tanggal lahirnya?
+			1 [BIRTH_DATE_1]`,
+		"a masked name ties no topics together": `
+			1 This is [NAME_1], my order of garden chairs has not been shipped
+			A Sorry about that, [NAME_1]. It leaves the warehouse today.
+			2+ I can't remember the password for the account of [NAME_1], how do I reset it?`,
+		"return by masked identifier": `
+			1 my transfer to [BANK_ACCOUNT_1] has not arrived
+			A It is still being processed.
+			2+ What is the weather like in Oslo this weekend?
+			A Cold, with some snow.
+			1< any news on [BANK_ACCOUNT_1] yet?`,
 		"a long welcome is no topic": `
 			1 hi there, i need some help please
 			A Hello and welcome to Acme support! How can I help you today?
@@ -114,7 +129,7 @@ func TestFollowUpsAreNeverSwitches(t *testing.T) {
 		"1 I forgot my password\nA Here is a link.\n2+ Also, has my order of garden chairs shipped?\nA Yes. Anything else?",
 	} {
 		tracker := play(t, history)
-		for _, text := range []string{"When will it arrive?", "ongkirnya berapa?", "ok", "OK.", "42", "66104", "0812-555 1", "👍", "", "???"} {
+		for _, text := range []string{"When will it arrive?", "ongkirnya berapa?", "ok", "OK.", "42", "66104", "0812-555 1", "👍", "", "???", "[BANK_ACCOUNT_1]", "[PHONE_1] [ADDRESS_2]"} {
 			if d := tracker.Judge(turn(text), 1); d.Change != topic.None || d.ID != tracker.Current() {
 				t.Errorf("%q after %q: %+v", text, history, d)
 			}
@@ -148,6 +163,28 @@ func TestJudgeChangesNothingAndSurvivesStorage(t *testing.T) {
 	}
 }
 
+// Format 1 stored a topic's keys 1 to 7 and a trace's keys 1 to 3.
+func TestATrackerOfFormat1StillJudges(t *testing.T) {
+	tracker := play(t, english)
+	tracker.User(weather, topic.Decision{ID: 2})
+	subject := func(s topic.Subject) map[int]any {
+		return map[int]any{1: s.ID, 2: s.Turns, 3: s.Mass, 4: s.Centre, 5: s.Keywords, 6: s.Identifiers, 7: s.Fields}
+	}
+	data, err := cbor.Marshal(map[int]any{
+		1: subject(tracker.Active), 2: []any{subject(tracker.Earlier[0])}, 3: 2, 4: tracker.Model,
+		5: map[int]any{1: weather.Vector, 2: slices.Repeat([]byte{140}, 16), 3: true},
+	})
+	var loaded topic.Tracker
+	if err != nil || cbor.Unmarshal(data, &loaded) != nil {
+		t.Fatal(err)
+	}
+	for text, id := range map[string]int{"and will it rain on Monday?": 2, "Back to order 66104, has it shipped?": 1} {
+		if d := loaded.Judge(turn(text), 0.5); d.ID != id {
+			t.Errorf("%q: %+v", text, d)
+		}
+	}
+}
+
 func TestPark(t *testing.T) {
 	tracker := play(t, english)
 	tracker.Park()
@@ -166,7 +203,7 @@ func TestTrackerIsBoundedAndNeverReusesAnID(t *testing.T) {
 		tracker.User(turn("my order is late"), topic.Decision{ID: id})
 	}
 	tracker.User(turn("my order is late"), topic.Decision{ID: 47})
-	if got := tracker.Parked(); !slices.Equal(got, []int{44, 45, 46, 48, 49, 50}) || tracker.Size() > 4096 {
+	if got := tracker.Parked(); !slices.Equal(got, []int{44, 45, 46, 48, 49, 50}) || tracker.Size() > 5<<10 {
 		t.Errorf("parked %v in %d bytes", got, tracker.Size())
 	}
 	if d := tracker.Judge(weather, 1); d.ID != 51 {
@@ -211,7 +248,7 @@ func TestFrequent(t *testing.T) {
 }
 
 func FuzzTracker(f *testing.F) {
-	f.Add("ongkirnya 12345 名前 \xff", strings.Repeat("a b? ", 400))
+	f.Add("ongkirnya 12345 [NAME_1] 名前 \xff [", strings.Repeat("a b? ", 400))
 	f.Fuzz(func(t *testing.T, user, assistant string) {
 		tracker := play(t, english)
 		tracker.Assistant(turn(assistant))
@@ -236,5 +273,13 @@ func BenchmarkRecord(b *testing.B) {
 	tracker, next := play(b, indonesian), turn(twentyWords)
 	for b.Loop() {
 		tracker.User(next, topic.Decision{ID: 1})
+	}
+}
+
+func TestJudgingAllocatesNothing(t *testing.T) {
+	tracker, next := play(t, indonesian), turn(twentyWords)
+	tracker.User(weather, topic.Decision{ID: 2})
+	if n := testing.AllocsPerRun(10, func() { tracker.Judge(next, 0.5) }); n > 0 {
+		t.Errorf("%v allocations", n)
 	}
 }

@@ -37,11 +37,21 @@ def words(text: str) -> list[str]:
     return WORD.findall(SILENT.sub("", text if text.isascii() else "".join(bare)).lower())
 
 
-def public(folder: Path, name: str) -> list[list[Turn]]:
-    rows = map(json.loads, (folder / f"{name}.jsonl").read_text().splitlines())
+def grouped(folder: Path, name: str) -> list[tuple[str, list[Turn]]]:
+    """The dialogues of a public set, each with its company or collection if it has one."""
+    with (folder / f"{name}.jsonl").open(encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file if line.strip()]
     return [
-        [Turn(t["role"] == "user", t["text"], t["switch"], t.get("topic", "")) for t in row["turns"]] for row in rows
+        (
+            row.get("group", ""),
+            [Turn(t["role"] == "user", t["text"], t["switch"], t.get("topic", "")) for t in row["turns"]],
+        )
+        for row in rows
     ]
+
+
+def public(folder: Path, name: str) -> list[list[Turn]]:
+    return [dialogue for _, dialogue in grouped(folder, name)]
 
 
 def lines(pattern: str) -> Iterator[tuple[str, str]]:

@@ -47,6 +47,7 @@ class DeskMixer(Mixer):
         matters = [
             e if n == 0 or order.count(n) > 1 or self.chance(0.5) else self.vary(e) for n, e in enumerate(matters)
         ]
+        matters = [self.numbered(e, n) if self.chance(0.12) else e for n, e in enumerate(matters)]
         waiting = [episode.turns[2:] for episode in matters]
         dialogue = []
         for visit, n in enumerate(order):
@@ -56,6 +57,8 @@ class DeskMixer(Mixer):
                 texts += self.go_on(episode, waiting[n], self.random.choice([0, 1, 1]))
             else:
                 texts = episode.turns[:2]
+                if self.chance(0.12):  # an opener may point back at itself, and then sounds like a follow-up
+                    texts[0] += f", {self.phrase('follow', episode.language)}"
                 if visit > 0 and self.chance(0.2):
                     texts[0] = f"{self.phrase('pivot', episode.language)} {texts[0]}"
                 texts += self.go_on(episode, waiting[n], self.random.choice([0, 1, 1, 2, 3, 3, 4]))
@@ -89,6 +92,14 @@ class DeskMixer(Mixer):
         asked = opener, self.phrase("aside", episode.language)
         return replace(episode, turns=[text for turn in asked for text in self.answered(turn, episode)], returns=[])
 
+    def numbered(self, episode: Episode, n: int) -> Episode:
+        """Gives the matter a reference, such as an order number, by which the user can return to it."""
+        number = self.random.randrange(10_000, 1_000_000)
+        reference = self.random.choice([str(number), f"INV{number}", f"[BANK_ACCOUNT_{n + 1}]"])
+        turns, at = list(episode.turns), self.random.choice([0, 0, 1])
+        turns[at] += f" {reference}"
+        return replace(episode, turns=turns, returns=[self.phrase("reference", episode.language).format(reference)])
+
     def come_back(self, episode: Episode, only: bool) -> list[str]:
         """A turn that names the matter. If it is the only one parked, the turn may just point at it."""
         language, text = episode.language, self.random.choice(episode.returns)
@@ -107,6 +118,9 @@ class DeskMixer(Mixer):
         del waiting[: 2 * exchanges]
         if episode.returns and not waiting and self.chance(0.2):  # naming the current matter is no return
             texts += self.answered(RETURNING.sub("", self.random.choice(episode.returns)), episode)
+        if texts and not texts[-1].endswith("?") and self.chance(0.1):  # personal details open no topic
+            texts[-1] += f" {self.phrase('asking', episode.language)}"
+            texts += self.answered(self.phrase("detail", episode.language), episode)
         if self.chance(0.25):
             texts += self.answered(self.phrase("aside", episode.language), episode)
         if self.chance(0.1):

@@ -194,8 +194,8 @@ class Mixer:
         del waiting[:count]
         if not first and not returning and self.chance(0.4):
             texts[0] = f"{self.phrase('pivot', language)} {texts[0]}"
-        if self.chance(0.12):
-            texts[0] += f". {self.phrase('filler', language)}"
+        if self.chance(0.2):
+            texts[0] += f". {self.phrase(self.random.choice(['follow', 'filler']), language)}"
         for i in range(2, len(texts), 2):
             if self.chance(0.12):
                 texts[i] = f"{self.phrase('ack', language)}, {texts[i]}"

@@ -113,7 +113,8 @@ func Topics(ctx context.Context, config *settings.Settings, in io.Reader, sensit
 			counts.add(&dialogues[i], windows)
 		}
 		figures := counts.figures(sensitivity)
-		if report.Sweep = append(report.Sweep, figures); sensitivity == configured {
+		report.Sweep = append(report.Sweep, figures)
+		if sensitivity == configured {
 			report.TopicFigures = figures
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,15 +23,27 @@ type turn struct {
 	Text   string `json:"text"`
 	Switch bool   `json:"switch"`
 	Topic  string `json:"topic"`
-	Slip   bool   `json:"slip"` // the tracker is told the wrong thing, so that the network learns to recover
+	// Sensitivity makes the tracker follow its own decision, so that the next network learns to
+	// recover from real mistakes. At 0 it follows the label.
+	Sensitivity float64 `json:"sensitivity"`
+	// Noisy says that where the tracker and the labels part, either may be right.
+	Noisy bool `json:"noisy"`
 }
 
-// What the right decision is.
+// record is RECORD in examples.py. Turns are counted from the dialogue's first, and -1 is none.
+type record struct {
+	Label           int8
+	Asked, Answered int16                      // the last exchange
+	Previous        int16                      // the turn before this one in the topic that it was added to
+	Latest          [1 + topic.MaxParked]int16 // the last turn of each topic in the evidence
+	topic.Example
+}
+
+// The right decision. Resuming is opens plus the topic's place in the evidence.
 const (
-	stays = iota
+	leaves = iota - 1 // for a topic without a name, which may be a parked one
+	stays
 	opens
-	returns
-	leaves // for a topic without a name, or another parked one than the candidate
 )
 
 func main() {
@@ -57,48 +70,56 @@ func run(in io.Reader, out *bufio.Writer) error {
 func describe(dialogue []turn, out io.Writer) error {
 	var tracker topic.Tracker
 	ids, highest := map[string]int{}, 1
-	for _, t := range dialogue {
+	after := map[int]int16{} // for each topic, one more than its last turn
+	astray := false          // the tracker has left the labels since their last switch
+	asked, answered := int16(-1), int16(-1)
+	for i, t := range dialogue {
 		seen := topic.Turn{Text: t.Text, Vector: embedding.Builtin().Vector(t.Text), Model: embedding.Builtin().Model()}
-		evidence, cues, judged := tracker.Examine(seen, !t.User)
-		label, id := stays, tracker.Current()
-		switch earlier := ids[t.Topic]; {
+		r := record{Asked: asked, Answered: answered, Example: tracker.Examine(seen, !t.User)}
+		held := append(tracker.Parked(), tracker.Current())
+		slices.Reverse(held)
+		for n := range r.Latest {
+			r.Latest[n] = -1
+			if n < len(held) {
+				r.Latest[n] = after[held[n]] - 1
+			}
+		}
+		place := slices.Index(held, ids[t.Topic])
+		switch {
 		case !t.Switch:
+			r.Label, r.Judged = stays, r.Judged && (!astray || !t.Noisy)
 		case t.Topic == "":
-			label = leaves
-		case earlier == 0:
-			label = opens
-		case earlier == evidence.Candidate:
-			label, id = returns, earlier
+			r.Label = leaves
+		case place == 0: // it comes back from a switch that the tracker missed, so no decision is right
+			r.Label, r.Judged = stays, false
 		default:
-			label, id = leaves, earlier
+			r.Label = opens + int8(max(0, place))
 		}
-		if err := write(out, label, judged, cues, &evidence); err != nil {
-			return err
-		}
-		if !t.User {
-			tracker.Assistant(seen)
-			continue
-		}
-		if t.Slip && t.Switch {
-			id = tracker.Current()
-		} else if t.Slip || t.Switch && ids[t.Topic] == 0 {
-			highest++
-			id = highest
-		}
-		if t.Topic != "" {
-			ids[t.Topic] = id
-		}
-		tracker.User(seen, topic.Decision{ID: id})
-	}
-	return nil
-}
 
-// write emits the fields of RECORD in detector.py.
-func write(out io.Writer, label int, judged bool, cues []uint16, e *topic.Evidence) error {
-	var padded [topic.MaxCues]uint16
-	copy(padded[:], cues)
-	for _, field := range []any{uint8(label), judged, e.Candidate != 0, uint8(len(cues)), padded[:], e.Measures[:]} {
-		if err := binary.Write(out, binary.LittleEndian, field); err != nil {
+		if t.User {
+			id := tracker.Current()
+			switch {
+			case t.Sensitivity > 0:
+				id = tracker.Judge(seen, t.Sensitivity).ID
+			case r.Label == stays:
+			case r.Label > opens:
+				id = held[place]
+			default:
+				id = highest + 1
+			}
+			highest = max(highest, id)
+			astray = astray && !t.Switch || t.Switch == (id == tracker.Current())
+			if t.Topic != "" {
+				ids[t.Topic] = id
+			}
+			tracker.User(seen, topic.Decision{ID: id})
+			asked, answered = int16(i), -1
+		} else {
+			tracker.Assistant(seen)
+			answered = int16(i)
+		}
+		r.Previous, after[tracker.Current()] = after[tracker.Current()]-1, int16(i+1)
+		if err := binary.Write(out, binary.LittleEndian, &r); err != nil {
 			return err
 		}
 	}
