@@ -44,12 +44,13 @@ func (r *search) passagesWith(at int32, relevance float64, rest []ranked) (more 
 // any question. Of each sort all but the best are demoted, lest they take every place.
 func (r *search) rateCandidates(n int) {
 	r.rated = r.rated[:0]
-	bestQuestion, bestAnswer := none, none
+	bestQuestion, bestAnswer, highest := none, none, 0.0
 	for _, at := range r.candidates {
 		if r.isSkipped(at) {
 			continue
 		}
-		r.rated = append(r.rated, ranked{at, r.relevance(at)})
+		relevance := r.relevance(at)
+		r.rated, highest = append(r.rated, ranked{at, relevance}), max(highest, relevance)
 		switch m := r.memoryAt(at); {
 		case m.is(onlyAsks):
 			bestQuestion = r.better(bestQuestion)
@@ -58,6 +59,9 @@ func (r *search) rateCandidates(n int) {
 		}
 	}
 	r.best.reset(n)
+	if c := r.cues(highest); c.score() < r.query.MinScore {
+		return // as for most turns
+	}
 	for i, entry := range r.rated {
 		switch m := r.memoryAt(entry.position); {
 		case entry.score <= 0:
