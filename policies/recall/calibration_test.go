@@ -172,7 +172,7 @@ func fit(all []sample) (weights [len(calibration)]float64) {
 		counts[s.relevant]++
 	}
 	var momentum [len(calibration)]float64
-	for range 3000 {
+	for range 10000 {
 		var gradient [len(calibration)]float64
 		for _, s := range all {
 			if s.cues == nil {
@@ -192,7 +192,7 @@ func fit(all []sample) (weights [len(calibration)]float64) {
 		}
 		for i := range weights {
 			momentum[i] = 0.95*momentum[i] + gradient[i]
-			weights[i] += momentum[i]
+			weights[i] += momentum[i] / 4 // a longer step can diverge
 		}
 	}
 	return weights

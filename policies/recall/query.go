@@ -54,6 +54,7 @@ type intent struct {
 	quotes    bool // it asks what the assistant said
 	isForeign bool // it is in neither English nor Indonesian, or is a list of keywords
 	sides     words.Role
+	isPast    bool // it asks what happened, and not how things are
 	isIdle    bool // it is small talk
 }
 
@@ -75,6 +76,7 @@ func (x *index) understand(w *workspace) {
 	for i := range w.words {
 		word := &w.words[i]
 		asks = asks || word.Asks
+		in.isPast = in.isPast || strings.EqualFold(word.Text, "did") || strings.EqualFold(word.Text, "dulu")
 		in.sides |= word.Role & words.Sides
 		in.quotes = in.quotes || word.Role&words.Quotes != 0 && refersToAssistant(w.words[max(0, i-3):i])
 		switch word.Class {

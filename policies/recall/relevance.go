@@ -16,6 +16,7 @@ const (
 	episodeWeight    = 0.3  // the terms anywhere in the same conversation
 	meaningWeight    = 1.5  // the turn's similarity
 	contextWeight    = 0.3  // the previous turn's
+	askedWeight      = 0.4  // and this much more if the turn is a short answer to it
 	speakerWeight    = 0.125
 	periodWeight     = 0.7
 	whenWeight       = 0.15 // "when?" meets "last week"
@@ -62,7 +63,8 @@ func (r *search) relevance(at int32) float64 {
 	context := r.byNeighbours(l, answers) + float64(episodeWeight*in.share(r.inEpisode[l.episode]))
 	// A long answer resembles any query on its subject, which says nothing of the turn after it.
 	if l.previous != none && (r.links[l.previous].memory == none || !r.memoryAt(l.previous).is(lengthy)) {
-		context += float64(contextWeight * r.similarity(l.previous))
+		weight := contextWeight + float64(askedWeight*indicator(answers && !m.is(lengthy)))
+		context += float64(weight * r.similarity(l.previous))
 	}
 	if r.matched[l.memory] == 0 && !answers {
 		// Standing next to a match is not enough: "noted" must not come along with the fact.

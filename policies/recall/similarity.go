@@ -2,6 +2,7 @@ package recall
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/turnfold/turnfold/policies/embedding"
 )
@@ -18,6 +19,24 @@ func (r *search) cosine(at int32) (cosine float64, ok bool) {
 		return 0, false
 	}
 	return embedding.Similarity(r.query.Vector, r.turns[at].vector), true
+}
+
+// dropSpeakerFromVector embeds a query again without the speaker whom it names, where
+// that is cheap. With the name it is closest to the turns in which others greet that speaker.
+func (r *search) dropSpeakerFromVector() {
+	model := embedding.Builtin()
+	if r.intent.speaker == 0 || r.query.Model != model.Model() {
+		return
+	}
+	var rest strings.Builder
+	for i := range r.words {
+		if word := &r.words[i]; !slices.Contains(r.speakers, word.Term) {
+			rest.WriteString(word.Text + " ")
+		}
+	}
+	if vector := model.Vector(rest.String()); vector != nil {
+		r.query.Vector = vector
+	}
 }
 
 // measureBackground takes the lower quartile of a few evenly spaced memories.

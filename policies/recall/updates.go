@@ -134,7 +134,7 @@ func (r *search) retellingOf(at int32, relevance float64) int32 {
 			continue
 		}
 		resemblance := r.resemblance(at, later)
-		if resemblance > alike && r.memoryAt(later).is(changes) || resemblance > veryAlike && r.isBestStatement() && !r.intent.period.named() {
+		if resemblance > alike && r.memoryAt(later).is(changes) || resemblance > veryAlike && r.isBestStatement() && !r.intent.period.named() && !r.intent.isPast {
 			return later
 		}
 	}
