@@ -21,7 +21,7 @@ if have "${compose[@]}" version; then
 fi
 if have helm version; then
 	helm lint --strict helm/turnfold
-	helm lint --strict helm/turnfold --set worker.enabled=true,podMonitor.enabled=true,nats.caSecret=ca --set-file config=configs/support.yaml
+	helm lint --strict helm/turnfold --set worker.enabled=true,podMonitor.enabled=true,nats.caSecret=ca,nats.domain=hub,api.tlsSecret=tls --set-file config=configs/support.yaml
 fi
 if have promtool --version; then
 	promtool check rules monitoring/alerts.yaml

@@ -60,6 +60,9 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
     deploy: {replicas: 2}
+    # The HTTP API has no TLS here, so it is published on loopback only: one port for each instance.
+    command: [serve, --api, "0.0.0.0:8480", --insecure]
+    ports: ["127.0.0.1:8480-8481:8480"]
     environment:
       <<: *cluster
       TURNFOLD_NATS_USER: processor

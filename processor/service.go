@@ -1,8 +1,8 @@
 // Package processor is the running Turnfold: it connects to NATS or embeds it,
 // shares the partitions with the other instances, and serves health and metrics.
 //
-// Its sub-packages hold all of the product's I/O. Start with package partition,
-// which is the commit path.
+// Its sub-packages hold all of the product's I/O. Start with
+// internal/commit/partition, which is the commit path.
 package processor
 
 import (
@@ -42,7 +42,7 @@ type Options struct {
 	Dir string
 	// Listen is the embedded server's address. Port 0 picks a free one.
 	Listen string
-	// TLS secures the embedded server's listener.
+	// TLS secures the listeners of the embedded server and the HTTP API.
 	TLS TLS
 	// HTTP is the address for health and metrics. Empty serves none.
 	HTTP string

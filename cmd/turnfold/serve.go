@@ -23,9 +23,9 @@ type serveCmd struct {
 	NATS   string `name:"nats" placeholder:"URL" help:"Use this NATS server or cluster, and embed none."`
 	Config string `placeholder:"FILE" help:"Settings, in YAML. SIGHUP reads them again."`
 
-	TLSCert  string `name:"tls-cert" group:"Embedded server" placeholder:"FILE" help:"Certificate, needed to listen beyond loopback."`
-	TLSKey   string `name:"tls-key" group:"Embedded server" placeholder:"FILE" help:"Its private key."`
-	Insecure bool   `group:"Embedded server" help:"Listen beyond loopback without TLS, so tokens and text cross the network in the clear."`
+	TLSCert  string `name:"tls-cert" group:"Listening beyond loopback" placeholder:"FILE" help:"Certificate of the embedded server and the HTTP API."`
+	TLSKey   string `name:"tls-key" group:"Listening beyond loopback" placeholder:"FILE" help:"Its private key."`
+	Insecure bool   `group:"Listening beyond loopback" help:"Listen beyond loopback without TLS, so tokens and text cross the network in the clear."`
 	natsSecurity
 	apiFlags
 	modelFlags
@@ -49,6 +49,9 @@ func (c *serveCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	for _, warning := range config.Warnings() {
 		log.Warn().Msg(warning)
+	}
+	if c.Insecure && c.TLSCert == "" {
+		log.Warn().Msg("--insecure: tokens and conversations are not encrypted on the network")
 	}
 	security, err := c.options()
 	if err != nil {

@@ -2,4 +2,4 @@ apiVersion: v2
 name: turnfold
 description: Conversation state for LLM agents, on an existing NATS JetStream cluster
 type: application
-version: 0.1.0
+version: 0.2.0

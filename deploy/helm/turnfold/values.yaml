@@ -10,8 +10,9 @@ replicas: 2
 
 # A Secret of yours. Each of its keys becomes a variable of the processor:
 # TURNFOLD_SIGNING_KEY, TURNFOLD_MASTER_KEY and TURNFOLD_STORE_KEY (each from
-# `openssl rand -hex 32`), and TURNFOLD_NATS_PASSWORD. Back it up: without the
-# master key, no stored conversation can be read.
+# `openssl rand -hex 32`), and TURNFOLD_NATS_PASSWORD; also the key of each model
+# that the configuration names. Back it up: without the master key, no stored
+# conversation can be read.
 existingSecret: turnfold
 
 nats:
@@ -19,6 +20,16 @@ nats:
   user: processor
   # A Secret whose ca.crt signed the servers' certificates, for a tls:// URL.
   caSecret: ""
+  # The JetStream domain, if the URL is a leaf node's.
+  domain: ""
+
+# The HTTP API, behind a Service of the release's name. Any pod serves any request.
+api:
+  enabled: true
+  # A Secret of the type kubernetes.io/tls. Without one the pods speak plain HTTP, so
+  # end TLS at your ingress, and keep the Service inside the cluster.
+  tlsSecret: ""
+  service: {type: ClusterIP, port: 8480, annotations: {}}
 
 # The configuration file as text, since Helm would sort its keys and the order of
 # roles counts: --set-file config=support.yaml. A change restarts the pods one at a time.

@@ -36,6 +36,9 @@ volumeMounts:
 
 {{- define "turnfold.natsEnv" -}}
 - {name: TURNFOLD_NATS, value: {{ .Values.nats.url | quote }}}
+{{- with .Values.nats.domain }}
+- {name: TURNFOLD_NATS_DOMAIN, value: {{ quote . }}}
+{{- end }}
 {{- if .Values.nats.caSecret }}
 - {name: TURNFOLD_NATS_CA, value: /etc/turnfold/ca.crt}
 {{- end }}

@@ -34,7 +34,20 @@ spec:
       containers:
         - name: processor
           {{- include "turnfold.container" . | nindent 10 }}
-          args: [serve, --config, /etc/turnfold/turnfold.yaml, --http, ":8080"]
+          args:
+            - serve
+            - --config=/etc/turnfold/turnfold.yaml
+            - --http=:8080
+            {{- if not .Values.api.enabled }}
+            - --api=off
+            {{- else if .Values.api.tlsSecret }}
+            - --api=0.0.0.0:8480
+            - --tls-cert=/etc/turnfold/tls.crt
+            - --tls-key=/etc/turnfold/tls.key
+            {{- else }}
+            - --api=0.0.0.0:8480
+            - --insecure
+            {{- end }}
           env:
             {{- include "turnfold.natsEnv" . | nindent 12 }}
             - {name: TURNFOLD_NATS_USER, value: {{ .Values.nats.user | quote }}}
@@ -42,6 +55,9 @@ spec:
             - secretRef: {name: {{ required "existingSecret must name the Secret with the keys" .Values.existingSecret | quote }}}
           ports:
             - {name: http, containerPort: 8080}
+            {{- if .Values.api.enabled }}
+            - {name: api, containerPort: 8480}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
           readinessProbe:
@@ -49,6 +65,9 @@ spec:
             periodSeconds: 2
           resources: {{ toJson .Values.resources }}
       volumes: {{- include "turnfold.volumes" . | nindent 8 }}
+              {{- if and .Values.api.enabled .Values.api.tlsSecret }}
+              - secret: {name: {{ quote .Values.api.tlsSecret }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
+              {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
