@@ -20,6 +20,7 @@ func (s *Service) operate(running context.Context, c *coordinator.Coordinator) e
 	}
 	env, streams := *s.env, s.streams.On(conn)
 	env.Streams.Journal, env.Streams.Secrets, env.Streams.Sessions = streams.Journal, streams.Secrets, streams.Sessions
+	env.Streams.Events = streams.Events
 	s.queries = &query.Service{Env: &env, Instance: c, Conn: conn, Name: c.Instance()}
 	waitForQueries, err := s.queries.Serve(running)
 	if err != nil {

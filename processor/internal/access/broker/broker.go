@@ -96,12 +96,14 @@ func (b *Broker) start(o Options, config *server.Options) (err error) {
 	if err := checkPort(config); err != nil {
 		return err
 	}
-	if b.server, err = server.NewServer(config); err != nil {
+	b.server, err = server.NewServer(config)
+	if err != nil {
 		return fmt.Errorf("cannot set up the NATS server: %w", err)
 	}
 	log := &serverLog{log: o.Log}
 	b.server.SetLoggerV2(log, false, false, false)
-	if b.auth.home, err = b.server.LookupAccount(processorAccount); err != nil {
+	b.auth.home, err = b.server.LookupAccount(processorAccount)
+	if err != nil {
 		return err
 	}
 	b.server.Start()
@@ -110,7 +112,8 @@ func (b *Broker) start(o Options, config *server.Options) (err error) {
 		return fmt.Errorf("cannot start the NATS server: %s", *cmp.Or(fatal, new("it is not listening")))
 	}
 	b.url = clientURL(config, address)
-	if b.proxy, err = b.Connect(nats.Name("turnfold consumer proxy")); err != nil {
+	b.proxy, err = b.Connect(nats.Name("turnfold consumer proxy"))
+	if err != nil {
 		return err
 	}
 	b.auth.accounts, err = newAccounts(b.server, b.auth.home, b.proxy, o)

@@ -31,7 +31,8 @@ func listenOn(config *server.Options, address string, t TLS) error {
 	}
 	switch {
 	case t.CertFile != "" && t.KeyFile != "":
-		if config.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: t.CertFile, KeyFile: t.KeyFile}); err != nil {
+		config.TLSConfig, err = server.GenTLSConfig(&server.TLSConfigOpts{CertFile: t.CertFile, KeyFile: t.KeyFile})
+		if err != nil {
 			return fmt.Errorf("cannot use --tls-cert and --tls-key: %w", err)
 		}
 		config.TLSTimeout = authTimeout.Seconds()

@@ -29,7 +29,8 @@ func (l *serverLog) write(level zerolog.Level, format string, args []any) {
 	line := fmt.Sprintf(format, args...)
 	if address, rest, ok := strings.Cut(line, " - cid:"); ok {
 		// A client's fault is not the server's, and the authenticator explains refused tokens itself.
-		if level = min(level, zerolog.WarnLevel); strings.Contains(rest, "authentication error") {
+		level = min(level, zerolog.WarnLevel)
+		if strings.Contains(rest, "authentication error") {
 			level = zerolog.DebugLevel
 		}
 		line = address + " - cid:" + clientText().ReplaceAllString(rest, "…")

@@ -161,7 +161,8 @@ func TestTheBrokerAgreesWithHears(t *testing.T) {
 		}
 		slices.Sort(got)
 		slices.Sort(want)
-		if got = slices.Compact(got); !slices.Equal(got, want) {
+		got = slices.Compact(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("%v hears\n%v, want\n%v", kinds, got, want)
 		}
 	}

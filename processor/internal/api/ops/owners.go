@@ -52,7 +52,8 @@ func atOwners(ctx context.Context, c rpc.Caller, partitions []int, call func(own
 			if err == nil {
 				break
 			}
-			if failed = cmp.Or(failed, time.Now()); !rpc.IsTemporary(err) || time.Since(failed) > ownerPatience {
+			failed = cmp.Or(failed, time.Now())
+			if !rpc.IsTemporary(err) || time.Since(failed) > ownerPatience {
 				return fmt.Errorf("partition %d: %w", partition, err)
 			}
 		}

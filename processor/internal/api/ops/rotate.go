@@ -48,16 +48,19 @@ func Rotate(ctx context.Context, c rpc.Caller, dir string, old OldKey) (r Rotati
 	if err != nil {
 		return r, err
 	}
-	if r, err = chooseKey(masters, status.MasterKey); err != nil {
+	r, err = chooseKey(masters, status.MasterKey)
+	if err != nil {
 		return r, err
 	}
 	if err := spread(ctx, c, status.Instances, r.Key); err != nil {
 		return r, err
 	}
-	if r.Rewrapped, err = rewrapAll(ctx, c, len(status.Partitions), r.Key); err != nil {
+	r.Rewrapped, err = rewrapAll(ctx, c, len(status.Partitions), r.Key)
+	if err != nil {
 		return r, fmt.Errorf("both keys are in use, so keep both and run the command again: %w", err)
 	}
-	if r.OldKeysIn, err = dropOld(masters, old); err != nil {
+	r.OldKeysIn, err = dropOld(masters, old)
+	if err != nil {
 		return r, err
 	}
 	for _, c.Instance = range status.Instances {
@@ -75,7 +78,8 @@ func chooseKey(masters *keyfile.Masters, inUse string) (r Rotation, err error) {
 		}
 		return ids
 	}
-	switch r.Resumed = len(masters.Keys) > 1; {
+	r.Resumed = len(masters.Keys) > 1
+	switch {
 	case !slices.Contains(ids(), inUse):
 		return r, fmt.Errorf("the deployment uses master key %s, which is not here; give the --dir or the %s of serve", inUse, keyfile.MasterVariable)
 	case !r.Resumed && masters.Path == "":

@@ -17,7 +17,8 @@ type Answer[Item any] struct{ *answer }
 func (a Answer[Item]) Send(item Item) (err error) {
 	data, raw := any(item).(jsontext.Value)
 	if !raw {
-		if data, err = json.Marshal(item, Lenient); err != nil {
+		data, err = json.Marshal(item, Lenient)
+		if err != nil {
 			return err
 		}
 	}
@@ -61,7 +62,8 @@ func (a *answer) flush(atLeast int) error {
 }
 
 func (a *answer) finish(result any, err error) {
-	if a.err = err; a.flush(1) != nil && err == nil {
+	a.err = err
+	if a.flush(1) != nil && err == nil {
 		a.err = a.ctx.Err()
 	}
 	if a.err == nil {

@@ -80,7 +80,8 @@ type parts struct {
 
 func (p *parts) Read(into []byte) (int, error) {
 	for p.unread.Len() == 0 && !p.ended {
-		if p.err = p.ask(nextVerb, nil); p.err != nil {
+		p.err = p.ask(nextVerb, nil)
+		if p.err != nil {
 			return 0, p.err
 		}
 	}

@@ -197,7 +197,8 @@ func (s *Server) sendPart(request *nats.Msg, a *answer) {
 		s.reply(request, nats.Header{moreHeader: {s.Instance}, answerHeader: {a.id}, progressHeader: {done}}, part)
 		return
 	}
-	if s.drop(a); a.err != nil {
+	s.drop(a)
+	if a.err != nil {
 		s.fail(request, a.err)
 	} else {
 		s.reply(request, nil, a.result)
