@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
@@ -54,7 +55,7 @@ func (i *testInstance) converse() {
 
 func TestItRunsWithinAManagedServersLimits(t *testing.T) {
 	for name, config := range map[string]string{
-		"max_request_batch":               account("limits {max_request_batch: 16}", ""),
+		"max_request_batch":               account("limits {max_request_batch: 5}", ""),
 		"the server's max_ack_pending":    account("limits {max_ack_pending: 7}", ""),
 		"the account's max_ack_pending":   account("", "max_ack_pending: 7"),
 		"disk_max_stream_bytes":           account("", "disk_max_stream_bytes: 10M"),
@@ -75,6 +76,22 @@ func TestItRunsWithinAManagedServersLimits(t *testing.T) {
 			startInstance(t, options).converse()
 		})
 	}
+}
+
+func TestItRunsInADomainBehindALeafNode(t *testing.T) {
+	t.Parallel()
+	hub := startNATS(t, `server_name: hub, jetstream {domain: hub}, leafnodes {listen: "127.0.0.1:-1"}`)
+	leaf := startNATS(t, fmt.Sprintf(`server_name: leaf, leafnodes {remotes: [{url: "nats://127.0.0.1:%d"}]}`, orPanic(hub.Varz(nil)).LeafNode.Port))
+	options := instanceOptions(t, "processor: {partitions: 1}")
+	options.NATS = leaf.ClientURL()
+	_, err := tryInstance(t, options)
+	wantIn(t, fmt.Sprint(err), "--nats-domain")
+
+	options.NATSOptions = []nats.Option{client.InDomain("hub")}
+	first := startInstance(t, options)
+	first.converse()
+	orPanic(0, first.Close())
+	startInstance(t, options).converse()
 }
 
 func TestARestartWithALowerLimitKeepsTheBacklog(t *testing.T) {

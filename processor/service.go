@@ -15,6 +15,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
@@ -99,11 +100,17 @@ func Start(ctx context.Context, options Options) (*Service, error) {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Service{options: options, metrics: metrics.New(), stop: stop}
 	s.health, s.reload.loaded = metrics.NewHealth(s.metrics), options.Settings
-	if err := s.start(ctx, running); err != nil {
+	if err := s.start(hiddenDeadline{ctx}, running); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
+
+// hiddenDeadline ends with its context but shows no deadline. The JetStream client would let one
+// request use all of a deadline, and a cluster that is electing a leader drops requests.
+type hiddenDeadline struct{ context.Context }
+
+func (hiddenDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 func (s *Service) start(ctx, running context.Context) error {
 	// Health is served while a large store opens, but a folder in use explains more than its port.

@@ -139,34 +139,33 @@ func (p *Provisioner) growTogether(ctx context.Context) error {
 
 // raise sets a limit to want if it is lower. fits is false if the server lacks the room.
 func (p *Provisioner) raise(ctx context.Context, l limit, want int64) (fits bool, err error) {
-	stream, err := p.unpaused(ctx, l.suffix)
-	if err != nil {
-		return false, err
-	}
-	config := stream.CachedInfo().Config
-	if !exceeds(want, *l.field(&config)) {
-		return true, nil
-	}
-	*l.field(&config) = want
-	_, err = p.js.UpdateStream(ctx, config)
+	isLower := func(config jetstream.StreamConfig) bool { return exceeds(want, *l.field(&config)) }
+	err = p.change(ctx, l.suffix, isLower, func(stream jetstream.Stream) error {
+		config := stream.CachedInfo().Config
+		*l.field(&config) = want
+		_, err := p.js.UpdateStream(ctx, config)
+		return err
+	})
 	if hasCode(err, storageExceeded) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// lower sets a limit to want if it is higher and the stream's use is within want, and
-// returns that use. The broker deletes whatever is over a new limit, so the stream is paused
-// between the count and the change: publishers find no responder, and try again.
+// lower sets a limit to want if it is higher and the stream's use is within want, and returns that use.
 func (p *Provisioner) lower(ctx context.Context, l limit, want int64) (used int64, err error) {
-	stream, err := p.unpaused(ctx, l.suffix)
-	if err != nil {
-		return 0, err
-	}
+	isHigher := func(config jetstream.StreamConfig) bool { return exceeds(*l.field(&config), want) }
+	err = p.change(ctx, l.suffix, isHigher, func(stream jetstream.Stream) (err error) {
+		used, err = p.lowerIfItFits(ctx, stream, l, want)
+		return err
+	})
+	return used, err
+}
+
+// lowerIfItFits pauses the stream between the count and the change, because the broker deletes
+// whatever is over a new limit. Publishers find no responder meanwhile, and try again.
+func (p *Provisioner) lowerIfItFits(ctx context.Context, stream jetstream.Stream, l limit, want int64) (used int64, err error) {
 	config := stream.CachedInfo().Config
-	if !exceeds(*l.field(&config), want) {
-		return 0, nil
-	}
 	used, err = l.measure(ctx, stream, want)
 	if err != nil || used > want {
 		return used, err
@@ -187,7 +186,7 @@ func (p *Provisioner) lower(ctx context.Context, l limit, want int64) (used int6
 			return used, err
 		}
 		if !p.isPaused(stream) {
-			return 0, errors.New("another instance is changing the stream")
+			return 0, errors.New("the count took so long that another instance ended the pause")
 		}
 	}
 	*l.field(&config) = want
