@@ -59,6 +59,7 @@ func (c *chatCmd) chat(ctx context.Context, input io.Reader, printer *eventPrint
 		return err
 	}
 	defer observer.Close()
+	printer.wholeSummaries = c.Agent != ""
 	talk, err := c.newChatter(observer, printer)
 	if err != nil {
 		return err

@@ -27,14 +27,18 @@ type conversation struct {
 	state      events.State
 	// approvals are the approval-requested events that are not known to be decided, oldest first.
 	approvals []*events.Event
-	// lastHandoff is the last handoff event that was printed.
-	lastHandoff *events.Event
 }
 
 // listen starts hearing the user's events of the given types. Deltas are left out if the broker forbids them.
 func (c *conversation) listen(ctx context.Context, observer *client.Client, types []events.Type) (stop func(), err error) {
 	c.heard = make(chan *events.Event, 64)
+	hearsAll, lastHandoff := slices.Contains(types, client.AllStored), ""
 	hear := func(e *events.Event) {
+		// An operator hears a handoff twice: as the channel does, and then with its reason and summary.
+		if e.Type == events.Handoff && hearsAll && e.ID != lastHandoff {
+			lastHandoff = e.ID
+			return
+		}
 		aboutUser := e.SessionID == "" || e.Type == events.Recalled || e.Type == events.Erased || e.Type == events.Forgotten
 		if aboutUser || e.SessionID == c.session {
 			select {
@@ -52,17 +56,12 @@ func (c *conversation) listen(ctx context.Context, observer *client.Client, type
 
 // show prints an event.
 func (c *conversation) show(e *events.Event) {
+	if e.Type == events.Handoff && c.withPerson() {
+		e.Summary = "" // it came with the first handoff
+	}
 	c.note(e)
 	if delta := c.draft.Add(e); delta != nil && !e.Human {
 		c.showDelta(delta)
-	}
-	if e.Type == events.Handoff {
-		// An operator hears the copy for agents and that for the channel, which says less.
-		repeat := c.lastHandoff != nil && c.lastHandoff.CauseID == e.CauseID && c.lastHandoff.State == e.State
-		if repeat && e.Reason+e.Summary == "" {
-			return
-		}
-		c.lastHandoff = e
 	}
 	if e.Type != events.Delta {
 		c.printer.print(e)

@@ -87,11 +87,12 @@ type demoPlay struct {
 }
 
 func (p *demoPlay) run(ctx context.Context, observer *client.Client) error {
-	stop, err := p.listen(ctx, observer, nil)
+	stop, err := p.listen(ctx, observer, []events.Type{client.AllStored})
 	if err != nil {
 		return err
 	}
 	defer stop()
+	p.printer.brief = true
 	p.printer.caption("A support chat through a real broker and processor, with a scripted model.")
 	for i := range demoScenes {
 		if err := p.scene(ctx, i); err != nil {
@@ -121,7 +122,10 @@ func (p *demoPlay) scene(ctx context.Context, number int) error {
 		p.printer.line("", styleBold, "Dewi", "approves")
 		return p.act(ctx, p.asAgent, client.Approve(p.session, p.approvals[0].CallID))
 	case p.withPerson():
-		return p.act(ctx, p.asAgent, client.HumanTurn(p.session, "Dewi", scene.reply))
+		if err := p.act(ctx, p.asAgent, client.HumanTurn(p.session, "Dewi", scene.reply)); err != nil {
+			return err
+		}
+		return p.act(ctx, p.asAgent, client.HandToBot(p.session, ""))
 	}
 	return nil
 }

@@ -3,7 +3,7 @@ conversation:
 personas:
   support:
     systemPrompt: You help the customers of a web shop. Be brief.
-    allowedTools: [find_order, send_invoice]
+    allowedTools: [find_order, send_invoice, cancel_order, handoff_to_human]
 roles:
   customer: {persona: support}
 tools:
@@ -14,3 +14,7 @@ tools:
   send_invoice:
     description: Email an order's invoice
     parameters: {type: object, properties: {id: {type: string}, to: {type: string}}, required: [id, to]}
+  cancel_order:
+    description: Cancel an order
+    parameters: {type: object, properties: {id: {type: string}}, required: [id]}
+    approval: agent

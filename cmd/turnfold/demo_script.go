@@ -22,7 +22,8 @@ type demoScene struct {
 	afterIdle bool
 	user      string
 	// call, if it has a name, is what the model does before it replies.
-	call  events.FunctionCall
+	call events.FunctionCall
+	// reply is the model's or, after a handoff, the agent's.
 	reply string
 }
 
@@ -56,10 +57,22 @@ var demoScenes = []demoScene{
 		reply:   "I can't issue refunds, but our staff can review it for you.",
 	},
 	{
+		caption: "Cancelling needs a person's approval, so the call waits for Dewi.",
+		user:    "Then cancel the order ORD-7731, as the delivery is too late.",
+		call:    events.FunctionCall{Name: "cancel_order", Arguments: `{"id":"ORD-7731"}`},
+		reply:   "Order ORD-7731 is cancelled.",
+	},
+	{
+		caption: "The model hands over. Dewi gets a summary, and the bot stays silent.",
+		user:    "I want to talk to a person about the refund of that order.",
+		call:    events.FunctionCall{Name: "handoff_to_human", Arguments: `{"reason":"wants a refund"}`},
+		reply:   "Hi Ayu, your refund for ORD-7731 will arrive on Monday.",
+	},
+	{
 		caption:   "The user goes quiet. The session closes with a summary, and the next one starts from it.",
 		afterIdle: true,
-		user:      "Any news on the delivery?",
-		reply:     "ORD-7731 is still due on Friday.",
+		user:      "When is my refund due?",
+		reply:     "The refund for ORD-7731 is due on Monday.",
 	},
 }
 
@@ -82,5 +95,5 @@ func demoTool(_ context.Context, call *events.Event) (string, error) {
 	if call.Name == "find_order" {
 		return `{"status":"with the courier","due":"Friday"}`, nil
 	}
-	return `{"sent":true}`, nil
+	return `{"done":true}`, nil
 }

@@ -14,6 +14,9 @@ func TestDemoShowsWhatItsCaptionsSay(t *testing.T) {
 	if err := runDemo(t.Context(), &eventPrinter{out: &screen}, zerolog.Nop()); err != nil {
 		t.Fatal(err)
 	}
+	if lines := strings.Count(screen.String(), "\n"); lines > 70 {
+		t.Errorf("the demo has grown to %d lines", lines)
+	}
 	scenes := strings.Split(screen.String(), "\n# ")[2:]
 	for i, want := range []string{
 		`tool +find_order .*"customer":"ayu"`,
@@ -21,6 +24,8 @@ func TestDemoShowsWhatItsCaptionsSay(t *testing.T) {
 		`reset +soft, topic-switch\nwindow +topic 2 switched`,
 		`sees \[EMAIL_1\]\nwindow +topic 1 resumed.*"to":"ayu@example.com".*reply .*ayu@example.com`,
 		`denied +refund_order`,
+		`approval +cancel_order .*agent\nDewi +approves\ntool +cancel_order.*reply `,
+		`handoff +waiting.*ORD-7731.*handoff +a person[^\n]*\nagent +Dewi: [^\n]*\nhandoff +the bot`,
 		`closed +idle\n.*ORD-7731.*window .*reply`,
 	} {
 		if !regexp.MustCompile("(?s)" + want).MatchString(scenes[i]) {

@@ -5,32 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/redaction"
-)
-
-// style is the parameter of an ANSI sequence.
-type style string
-
-const (
-	stylePlain  style = "0"
-	styleBold   style = "1"
-	styleDim    style = "2"
-	styleRed    style = "31"
-	styleGreen  style = "32"
-	styleYellow style = "33"
-	styleCyan   style = "36"
-)
-
-const (
-	labelWidth   = 9
-	excerptRunes = 160
 )
 
 // eventPrinter shows events to a person, a fact to a line.
@@ -40,6 +22,10 @@ type eventPrinter struct {
 	// feed is for a reader who did not send the turns: each event gets its time,
 	// user and session, and each window its last message.
 	feed bool
+	// brief leaves out the windows that follow a tool's result.
+	brief bool
+	// wholeSummaries is for an agent, who must read them. Others see their first lines.
+	wholeSummaries bool
 	// streaming says that the last line is a reply that is still being written.
 	streaming bool
 }
@@ -58,6 +44,9 @@ func (p *eventPrinter) print(e *events.Event) {
 	}
 	switch e.Type {
 	case events.Window:
+		if p.brief && e.CauseID != e.TurnID {
+			return
+		}
 		text := lastText(e)
 		if p.feed {
 			line(styleBold, "said", "%s", excerpt(text))
@@ -72,7 +61,7 @@ func (p *eventPrinter) print(e *events.Event) {
 	case events.Delta:
 		p.delta(e)
 	case events.Handoff:
-		line(styleCyan, "handoff", "%s", strings.TrimSpace(describeHandoff(e)+"\n"+e.Summary))
+		line(styleCyan, "handoff", "%s", strings.TrimSpace(describeHandoff(e)+"\n"+p.summary(e.Summary)))
 	case events.Message:
 		line(styleBold, "message", "%s", e.Content)
 	case events.ApprovalRequested:
@@ -92,7 +81,7 @@ func (p *eventPrinter) print(e *events.Event) {
 	case events.ToolDenied:
 		line(styleRed, "denied", "%s: %s", e.Name, excerpt(e.Reason))
 	case events.Closed:
-		line(styleCyan, "closed", "%s", strings.TrimSpace(e.Reason+"\n"+e.Summary))
+		line(styleCyan, "closed", "%s", strings.TrimSpace(e.Reason+"\n"+p.summary(e.Summary)))
 	case events.SummaryRequested:
 		line(styleDim, "summary", "requested from a worker")
 	case events.Recalled:
@@ -147,34 +136,13 @@ func (p *eventPrinter) endStreaming() {
 	}
 }
 
-// indented makes text printable, and indents its further lines so that none can pass for another event.
-func indented(text string, width int) string {
-	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
-	for i := range lines {
-		lines[i] = printable(lines[i])
+func (p *eventPrinter) summary(text string) string {
+	const shown = 2
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return line == "" })
+	if p.wholeSummaries || len(lines) <= shown+1 {
+		return strings.Join(lines, "\n")
 	}
-	return strings.Join(lines, "\n"+strings.Repeat(" ", width))
-}
-
-// line prints text after a label.
-func (p *eventPrinter) line(margin string, s style, label, text string) {
-	p.endStreaming()
-	text = indented(text, len([]rune(margin))+labelWidth)
-	if s == styleDim {
-		text = p.paint(s, text)
-	}
-	_, _ = fmt.Fprintf(p.out, "%s%s%s\n", p.paint(styleDim, margin), p.label(s, label), text)
-}
-
-func (p *eventPrinter) label(s style, label string) string {
-	return p.paint(s, fmt.Sprintf("%-*s ", labelWidth-1, label))
-}
-
-func (p *eventPrinter) paint(s style, text string) string {
-	if !p.color || text == "" {
-		return text
-	}
-	return "\x1b[" + string(s) + "m" + text + "\x1b[" + string(stylePlain) + "m"
+	return fmt.Sprintf("%s\n… and %d more lines", strings.Join(lines[:shown], "\n"), len(lines)-shown)
 }
 
 func describeHandoff(e *events.Event) string {
@@ -196,7 +164,10 @@ func describeWindow(e *events.Event) string {
 	return text
 }
 
-// lastText is the text of a window's last message.
+// quotations matches a message up to the end of the last block that Turnfold quotes in it, such as a record or memories.
+var quotations = regexp.MustCompile(`(?s)^.*\n</[a-z_-]+>\n\n`)
+
+// lastText is the text of a window's last message, without what is quoted before it.
 func lastText(e *events.Event) string {
 	var request struct {
 		Messages []struct {
@@ -206,7 +177,7 @@ func lastText(e *events.Event) string {
 	if err := json.Unmarshal(e.Request, &request); err != nil || len(request.Messages) == 0 {
 		return ""
 	}
-	return request.Messages[len(request.Messages)-1].Content.String()
+	return quotations.ReplaceAllString(request.Messages[len(request.Messages)-1].Content.String(), "")
 }
 
 func placeholdersIn(text string) (found []string) {
@@ -218,33 +189,4 @@ func placeholdersIn(text string) (found []string) {
 		return token
 	})
 	return found
-}
-
-// excerpt fits text on one line. It keeps both ends, since what the user said
-// may follow quoted memories.
-func excerpt(text string) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > excerptRunes {
-		runes = slices.Concat(runes[:excerptRunes/2], []rune(" … "), runes[len(runes)-excerptRunes/2:])
-	}
-	return printable(string(runes))
-}
-
-// printable spells out the characters with which text could steer a terminal
-// or reorder what it shows. It leaves valid JSON valid.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-// caption opens a paragraph with a remark of the program's own.
-func (p *eventPrinter) caption(text string) {
-	_, _ = fmt.Fprintf(p.out, "\n%s\n", p.paint(styleBold, "# "+text))
 }

@@ -92,7 +92,7 @@ func (c *tailCmd) tail(ctx context.Context, printer *eventPrinter, log zerolog.L
 		} else if err != nil {
 			return fmt.Errorf("cannot read %s any longer: %w", stream, err)
 		}
-		if err := c.show(printer, msg.Data()); err != nil {
+		if err := c.show(printer, msg); err != nil {
 			log.Warn().Err(err).Msg("skipped a message")
 		}
 		if meta, err := msg.Metadata(); !c.Follow && (err != nil || meta.NumPending == 0) {
@@ -119,13 +119,17 @@ func (c *tailCmd) consumerConfig() jetstream.OrderedConsumerConfig {
 	return config
 }
 
-func (c *tailCmd) show(printer *eventPrinter, body []byte) error {
-	e, err := events.DecodeEvent(body)
+func (c *tailCmd) show(printer *eventPrinter, msg jetstream.Msg) error {
+	e, err := events.DecodeEvent(msg.Data())
 	if err != nil || c.Session != "" && e.SessionID != c.Session {
 		return err
 	}
+	// A handoff is stored twice, and the copy for agents says all that the channel's does.
+	if e.Type == events.Handoff && msg.Subject() != c.Namespace.Out(e.Type, events.RouteAgent, e.UserID) {
+		return nil
+	}
 	if c.JSON {
-		_, err = fmt.Fprintln(printer.out, printable(string(body)))
+		_, err = fmt.Fprintln(printer.out, printable(string(msg.Data())))
 		return err
 	}
 	printer.print(e)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nuid"
@@ -16,8 +17,8 @@ type FailedError struct{ Reason string }
 
 func (e *FailedError) Error() string { return "no reply will come: " + e.Reason }
 
-// HandoffError means that the session now waits for a person, whose reply may take a
-// while. [Client.Deliver] and [Client.Listen] get it when it comes.
+// HandoffError means that the session now waits for a person, and the model has not said
+// goodbye. [Client.Deliver] and [Client.Listen] get the person's reply when it comes.
 type HandoffError struct{ Event *events.Event }
 
 func (*HandoffError) Error() string { return "the session waits for a person" }
@@ -33,8 +34,9 @@ func (e *ApprovalError) Error() string {
 	return "a call of " + e.Requests[0].Name + " waits for the user's approval"
 }
 
-// moreRequestsWithin is how long Ask waits for the other requests of one answer, which are published together.
-const moreRequestsWithin = 100 * time.Millisecond
+// togetherWithin is how long Ask waits for the other events of one answer: more approval
+// requests, or the reply that comes with a handoff.
+const togetherWithin = 100 * time.Millisecond
 
 // Ask sends a command and returns the event that answers it: the final reply to a user
 // turn, a regenerate or a user's approve, or else recalled, forgotten, erased or imported.
@@ -126,7 +128,7 @@ func servesTurnOf(e *events.Event, command *events.Command) bool {
 		// These two do not know the id of the turn that they continue.
 		return e.SessionID == cmp.Or(command.SessionID, events.DefaultSession)
 	case command.Role == events.RoleUser:
-		return e.TurnID == command.ID
+		return e.TurnID == command.ID || slices.Contains(e.EarlierTurnIDs, command.ID)
 	default:
 		return e.CauseID == command.ID
 	}
@@ -135,7 +137,9 @@ func servesTurnOf(e *events.Event, command *events.Command) bool {
 func (c *Client) awaitAnswer(ctx context.Context, heard <-chan *events.Event, hear func(*events.Event)) (*events.Event, error) {
 	var draft Draft
 	var approvals ApprovalError
-	var lastRequest <-chan time.Time
+	// stop is the error to return when stopping fires, unless a reply comes first.
+	var stop error
+	var stopping <-chan time.Time
 	for {
 		select {
 		case e := <-heard:
@@ -145,17 +149,18 @@ func (c *Client) awaitAnswer(ctx context.Context, heard <-chan *events.Event, he
 			forUser := e.Type == events.ApprovalRequested && e.Approver == events.ApproverUser
 			switch {
 			case e.Type == events.Handoff && e.State == events.StateWaiting:
-				return nil, &HandoffError{e}
+				stop, stopping = &HandoffError{e}, time.After(togetherWithin)
 			case forUser && hear == nil:
-				approvals.Requests, lastRequest = append(approvals.Requests, e), time.After(moreRequestsWithin)
+				approvals.Requests = append(approvals.Requests, e)
+				stop, stopping = &approvals, time.After(togetherWithin)
 			case (forUser || e.Interim) && hear != nil:
 				hear(e)
 			case e.Interim, e.Type == events.Delta, e.Type == events.Handoff, e.Type == events.ApprovalRequested:
 			default:
 				return outcome(e)
 			}
-		case <-lastRequest:
-			return nil, &approvals
+		case <-stopping:
+			return nil, stop
 		case <-ctx.Done():
 			return nil, fmt.Errorf("await the answer: %w", context.Cause(ctx))
 		case <-time.After(time.Second):

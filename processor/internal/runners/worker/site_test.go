@@ -94,3 +94,27 @@ func serveAPI(t *testing.T, api http.HandlerFunc) string {
 	t.Cleanup(server.Close)
 	return server.URL
 }
+
+// watch returns the events of one type from now on.
+func (s *site) watch(user string, kind events.Type) <-chan *events.Event {
+	heard := make(chan *events.Event, 1000)
+	s.t.Cleanup(must(s.connect(events.PartyOps).Listen(user, []events.Type{kind}, func(e *events.Event) { heard <- e })))
+	return heard
+}
+
+func (s *site) send(user string, commands ...events.Command) {
+	for _, command := range commands {
+		must(0, s.channel.Send(s.ctx, user, command))
+	}
+}
+
+func next[T any](s *site, from <-chan T) T {
+	s.t.Helper()
+	select {
+	case value := <-from:
+		return value
+	case <-s.ctx.Done():
+		s.t.Fatal("nothing came")
+		panic("unreachable")
+	}
+}
