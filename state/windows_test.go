@@ -89,7 +89,7 @@ func TestWorkerSummaryAfterAResetOrAClose(t *testing.T) {
 	c.send(with{"type": "summary", "replyTo": asked.CauseID, "text": "Stale."}).is(events.CodeSuperseded)
 	lacks(t, c.says(order(3)).window().text(), "Stale.")
 
-	asked = c.send(with{"type": "close"}).is(events.Closed, events.SummaryRequested).events[1]
+	asked = c.send(with{"type": "close"}).only(events.SummaryRequested)
 	c.send(with{"type": "summary", "replyTo": asked.CauseID, "text": "The third order was open."}).is()
 	has(t, c.says("Hello").window().text(), "The third order was open.")
 }
@@ -153,7 +153,7 @@ func TestLargeStateSpillsIntoPieces(t *testing.T) {
 	lacks(t, fmt.Sprint(c.user.Pieces()), "h")
 }
 
-func TestReasoningComesBackWholeOrNotAtAll(t *testing.T) {
+func TestReasoningComesBackUntilItsPrefixChanges(t *testing.T) {
 	const blocks = `"thinking_blocks":[{"signature":"c2lnbmVk","thinking":"Look it up."}]`
 	think := func(text string) with {
 		return with{"providerData": with{"thinking_blocks": []with{{"thinking": text, "signature": "c2lnbmVk"}}}}
@@ -163,9 +163,9 @@ func TestReasoningComesBackWholeOrNotAtAll(t *testing.T) {
 	c.says(order(2))
 	c.answer(nil, with{"tool_calls": []with{call("c1", "lookup", "{}")}}, think("Look it up."))
 	has(t, string(c.result("c1", "sent").window().Request), blocks)
-	c.answer("Sent.", think("Mail ayu@example.com"))
+	c.answer("Sent.", with{"providerData": with{"reasoning": "Mail ayu@example.com"}})
 	request := string(c.says(order(3)).window().Request)
-	has(t, request, blocks)
+	has(t, request, blocks, `"reasoning":"Mail [EMAIL`)
 	equal(t, "signatures", strings.Count(request, "c2lnbmVk"), 1)
 	c.answer("Sent.")
 	lacks(t, string(c.says(order(4)).window().Request), "thinking")

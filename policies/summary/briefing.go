@@ -29,7 +29,8 @@ func (r *Record) Briefing(maxTokens int, counter *tokens.Counter) string {
 			if !l.isCall() {
 				l.Text = Shorten(l.Text, spoken)
 			}
-			if l.Count(counter); l.Tokens > room {
+			l.Count(counter)
+			if l.Tokens > room {
 				if text != "" {
 					text = gap[1:] + "\n" + text
 				}
@@ -62,7 +63,7 @@ func (r *Record) Briefing(maxTokens int, counter *tokens.Counter) string {
 // since the conversation last stood still for hours.
 func request(said []Line) (from, to int) {
 	const stretch, maxLines = 24 * pause, 4
-	from, to = len(said), len(said)
+	from = len(said)
 	for i, l := range slices.Backward(said) {
 		if l.Kind == User && !isSmallTalk(l.Text) {
 			from = i

@@ -71,7 +71,8 @@ func (c Compactor) each(r *Record, goal Room, end int, step func(lines []Line, i
 	for i := 0; i < end && !size.within(goal); i++ {
 		l := &r.Lines[i]
 		before := l.size()
-		if step(r.Lines, i); l.size() == before {
+		step(r.Lines, i)
+		if l.size() == before {
 			continue
 		}
 		l.Count(c.Counter)
@@ -239,7 +240,8 @@ func (c Compactor) mentionsOf(lines []Line, room Room) []Line {
 			if m.Text == "" {
 				continue
 			}
-			if m.Count(c.Counter); m.size().within(room) {
+			m.Count(c.Counter)
+			if m.size().within(room) {
 				kept, room = append(kept, m), room.minus(m.size())
 				shown.WriteString(m.Text + " ")
 			}

@@ -45,7 +45,8 @@ func Shorten(text string, length Length) string {
 	if list := mentions(text[len(head):tailAt], length.Identifiers, head+" "+text[tailAt:]); list != "" {
 		short += mentionsOpen + list + mentionsClose + gap
 	}
-	if short = strings.TrimSpace(short + text[tailAt:]); len(short) < len(text) {
+	short = strings.TrimSpace(short + text[tailAt:])
+	if len(short) < len(text) {
 		return short
 	}
 	return text

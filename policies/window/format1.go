@@ -147,7 +147,8 @@ func (m *Message) findContent() bool {
 func (old *summary1) upgrade(at int64) *Summary {
 	s := &Summary{}
 	add := func(kind summary.Kind, text string) {
-		if text = asLine(strings.ToValidUTF8(text, "")); text != "" {
+		text = asLine(strings.ToValidUTF8(text, ""))
+		if text != "" {
 			s.Add(summary.Line{Kind: kind, Text: text, Time: at, Cut: true, Untraced: true})
 		}
 	}

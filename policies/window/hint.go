@@ -51,7 +51,11 @@ func (m *Message) holdsPlaceholder(has func(string) bool) bool {
 		return false
 	}
 	if !m.derived.scanned {
-		m.derived.scanned, m.derived.hasPlaceholder = true, has(m.JSON)
+		text := m.JSON
+		if m.Rare != nil && m.Rare.ProviderAt > 0 {
+			text = text[:m.Rare.ProviderAt] // rendering may drop the rest after the hint is written
+		}
+		m.derived.scanned, m.derived.hasPlaceholder = true, has(text)
 	}
 	return m.derived.hasPlaceholder
 }

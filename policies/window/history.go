@@ -164,11 +164,12 @@ func (h *History) previousStart() int { return h.exchangeStart(h.currentStart() 
 
 // turnStarts returns where each exchange with a user turn starts.
 func (h *History) turnStarts(starts []int) []int {
-	for start, end := 0, 0; start < len(h.Messages); start = end {
-		end = h.exchangeEnd(start)
-		if slices.ContainsFunc(h.Messages[start:end], func(m Message) bool { return m.Kind == User }) {
+	for start := 0; start < len(h.Messages); {
+		end := h.exchangeEnd(start)
+		if slices.ContainsFunc(h.Messages[start:end], isKind(User)) {
 			starts = append(starts, start)
 		}
+		start = end
 	}
 	return starts
 }

@@ -157,7 +157,8 @@ func (e *Editor) shortenPassages() {
 	m := &e.Messages[i]
 	_, text, _ := strings.Cut(strings.TrimSuffix(m.Text(), "\n</"+passagesTag+">"), passagesIntro+"\n")
 	left := e.available().minus(e.used).plus(m.cost()).tokens - recordFraming
-	if text = e.headOf(text, cost{max(left, e.room.tokens/8-recordFraming), math.MaxInt}); text != "" {
+	text = e.headOf(text, cost{max(left, e.room.tokens/8-recordFraming), math.MaxInt})
+	if text != "" {
 		e.rewrite(m, chat{Content: events.Text(wrap(passagesTag, passagesIntro, text))})
 		return
 	}

@@ -29,8 +29,6 @@ type Persona struct {
 	Model  string
 	// SetTemperature is sent only if it is not nil, since some models refuse any.
 	SetTemperature *float64
-	// Temperature is ignored.
-	Temperature float64
 	// Tools is a compact JSON array, or nil.
 	Tools  []byte
 	Budget int
@@ -145,14 +143,6 @@ type Preamble struct {
 	plan                      *Message
 	// hint is made when a window first needs it.
 	hint *hint
-}
-
-// Head is the old name of [Preamble].
-type Head = Preamble
-
-// Head is the old name of [Frame.Preamble].
-func (f *Frame) Head(instructions, plan string, describe func(brief bool) string) *Preamble {
-	return f.Preamble(instructions, plan, describe)
 }
 
 // Preamble joins the frame, what the model should know of the user, and a task.

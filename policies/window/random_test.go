@@ -109,11 +109,11 @@ func TestEveryEditLeavesValidWindows(t *testing.T) {
 					e.AddMemories(pick(d, nil, nil, []window.Memory{{ID: d.sentence(), Text: d.text(), Time: s.now.UnixNano() - 1e9}}))
 				})
 			case roll < 14:
-				s.speaker, s.human = "", d.IntN(5) == 0
+				s.speaker, s.human, s.providerData = "", d.IntN(5) == 0, pick(d, "", `{"reasoning":"[EMAIL_2]"}`)
 				s.assistant(d.text())
-				s.human = false
+				s.human, s.providerData = false, ""
 			case roll < 19:
-				s.providerData = pick(d, "", `{"thought_signature":"c2ln"}`, fmt.Sprintf(`{"reasoning_content":%q}`, strings.Repeat("hm ", d.IntN(99))))
+				s.providerData = pick(d, "", `{"thought_signature":"c2ln"}`, fmt.Sprintf(`{"reasoning_content":%q}`, strings.Repeat("hm [EMAIL_2] ", d.IntN(30))))
 				calls = append(calls, s.call("refund", fmt.Sprintf(`{"why":%q}`, d.sentence()), d.result()))
 				s.providerData = ""
 			case roll < 20:

@@ -84,10 +84,12 @@ func (e *Editor) removeLines(match func(id, turnID string) bool, forget, recent 
 	s.shown = nil
 	for i := range s.Lines {
 		l := &s.Lines[i]
-		if l.Untraced || !match(l.ID, l.TurnID) {
+		// A result that came after its call's line was dropped may belong to any turn.
+		stray := forget && l.Untraced && l.Kind == summary.Call
+		if !stray && (l.Untraced || !match(l.ID, l.TurnID)) {
 			continue
 		}
-		found = true
+		found = found || !stray
 		switch aboutCall := l.Kind == summary.Call || l.Kind == summary.Note || l.Kind == summary.Mention && l.Name != ""; {
 		case aboutCall && !forget, l.Kind == summary.ForgottenCall:
 		case l.Kind == summary.Call:
@@ -100,7 +102,7 @@ func (e *Editor) removeLines(match func(id, turnID string) bool, forget, recent 
 	// A message that is found nowhere may still be told by a line of unknown origin, or by the written summary.
 	unknown := !found && !recent
 	s.Lines = slices.DeleteFunc(s.Lines, func(l summary.Line) bool {
-		return l.Kind != summary.ForgottenCall && (l.Kind != summary.Call && l.Text == "" || l.Untraced && unknown && (forget || l.Kind != summary.Call))
+		return l.Kind != summary.Call && l.Kind != summary.ForgottenCall && (l.Text == "" || l.Untraced && unknown)
 	})
 	if found || unknown {
 		s.Written, s.Asked = nil, nil
