@@ -6,8 +6,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turnfold/turnfold/policies/embedding"
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
@@ -52,6 +55,9 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 		}
 		if err == nil || errors.Is(err, store.ErrUnsuitable) || errors.Is(err, errMismatch) || errors.Is(err, keyring.ErrUnknownMaster) {
 			return env, streams, err
+		}
+		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && strings.HasPrefix(refusal.Description, "error creating store") {
+			err = fmt.Errorf("%w; if the server's log says that its files are damaged, restore a backup, or move its folder away and start again", err)
 		}
 		if err.Error() != reported {
 			reported = err.Error()

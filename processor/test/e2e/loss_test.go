@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -22,7 +23,7 @@ import (
 const onePartition = "{processor: {partitions: 1}, " + oneTopic + "}"
 
 func (s *site) operator() rpc.Caller {
-	conn := must(nats.Connect(s.broker.URL(), nats.Token(s.serviceToken(identity.Ops)), nats.NoReconnect()))
+	conn := must(nats.Connect(s.broker.URL(), nats.Token(s.serviceToken(identity.Ops)), nats.NoReconnect(), nats.Timeout(time.Minute)))
 	s.t.Cleanup(conn.Close)
 	return rpc.Caller{Conn: conn, Token: func() string { return s.serviceToken(identity.Ops) }}
 }
@@ -30,6 +31,7 @@ func (s *site) operator() rpc.Caller {
 // starting is a start that may wait for an operator.
 type starting struct {
 	*site
+	cancel  func()
 	done    chan struct{}
 	started *processor.Service
 	err     error
@@ -37,20 +39,20 @@ type starting struct {
 
 func (s *site) beginStart() *starting {
 	ctx, cancel := context.WithCancel(s.t.Context())
-	st := &starting{site: s, done: make(chan struct{})}
+	st := &starting{site: s, cancel: cancel, done: make(chan struct{})}
 	options := s.options()
 	go func() {
 		defer close(st.done)
 		st.started, st.err = processor.Start(ctx, options)
 	}()
-	s.t.Cleanup(func() {
-		cancel()
-		<-st.done
-		if st.started != nil {
-			check(st.started.Close())
-		}
-	})
+	s.t.Cleanup(st.abandon)
 	return st
+}
+
+func (st *starting) abandon() {
+	st.cancel()
+	<-st.done
+	st.ended()
 }
 
 func (st *starting) ended() bool {

@@ -70,7 +70,10 @@ func (s *site) configure(config string) {
 }
 
 func (s *site) options() processor.Options {
-	return processor.Options{Dir: s.dir, Broker: s.broker, HTTP: "127.0.0.1:0", Settings: s.settings, Log: zerolog.New(&s.log)}
+	return processor.Options{
+		Dir: s.dir, Broker: s.broker, HTTP: "127.0.0.1:0", Settings: s.settings, Log: zerolog.New(&s.log),
+		NATSOptions: []nats.Option{nats.Timeout(time.Minute)},
+	}
 }
 
 func (s *site) startAll() { s.startBroker(); s.start() }
@@ -81,7 +84,7 @@ func (s *site) startBroker() {
 		Dir: s.dir, Listen: "127.0.0.1:0", StoreKey: s.keys.Store, Log: zerolog.New(&s.log),
 		Verifier: must(issuers.New(s.t.Context(), settings.Default().Auth, s.keys.Signing, zerolog.Nop())),
 	}))
-	s.conn = must(s.broker.Connect())
+	s.conn = must(s.broker.Connect(nats.Timeout(time.Minute)))
 	s.js = must(jetstream.New(s.conn))
 }
 

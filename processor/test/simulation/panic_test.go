@@ -20,7 +20,7 @@ func (b brittle) Vector(text string) embedding.Vector {
 	return b.Local.Vector(text)
 }
 
-func TestAPanicSetsOneUserAsideUntilTheyAreErased(t *testing.T) {
+func TestAPanicQuarantinesOneUserUntilTheyAreErased(t *testing.T) {
 	w := newWorld(t, 1)
 	w.fenced = true
 	w.env.History = must(journal.OpenSettingsHistory(t.Context(), w.env.Streams.Sessions, w.env.Ring, w.env.Settings, brittle{embedding.Builtin()}))
@@ -38,8 +38,8 @@ func TestAPanicSetsOneUserAsideUntilTheyAreErased(t *testing.T) {
 	w.settle()
 
 	var got []string
-	for _, m := range w.events.history {
-		if e := must(events.DecodeEvent(m.Data)); e.Type != "" && e.Type != events.Closed {
+	for _, m := range w.events.everStored {
+		if e := must(events.DecodeEvent(m.Data)); e.Type != "" && e.Type != events.Closed && e.Type != events.Failed {
 			got = append(got, strings.TrimSpace(e.CauseID+": "+string(e.Type)+" "+string(e.Code)))
 		}
 	}

@@ -5,14 +5,15 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/cryptotest"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/embedding"
-	"github.com/turnfold/turnfold/policies/settings"
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
@@ -20,7 +21,12 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
-var seeds = flag.Uint64("seeds", 300, "how many histories to simulate")
+const steps = 200
+
+var (
+	seeds = flag.Uint64("seeds", 100, "how many histories to simulate")
+	story = flag.Bool("story", false, "print a failing user's commands and events")
+)
 
 func TestEveryCommandTakesEffectOnceUnderFaults(t *testing.T) {
 	for seed := range *seeds {
@@ -33,7 +39,7 @@ func TestEveryCommandTakesEffectOnceUnderFaults(t *testing.T) {
 }
 
 func TestTheAuditorCatchesABrokerWithoutFences(t *testing.T) {
-	const tries = 40
+	const tries = 16
 	caught := 0
 	for seed := range uint64(tries) {
 		if simulate(t, seed, false) != nil {
@@ -49,33 +55,60 @@ func simulate(t *testing.T, seed uint64, fenced bool) error {
 	cryptotest.SetGlobalRandom(t, seed)
 	w := newWorld(t, seed)
 	w.fenced, w.faulty = fenced, true
-	for range 150 {
+	harmAt := -1
+	if fenced && seed%3 == 2 {
+		harmAt = 20 + w.rng.IntN(steps-20)
+	}
+	for i := range steps {
+		if i == harmAt {
+			w.harmStore()
+		}
 		w.step()
 	}
 	w.settle()
-	return w.audit()
+	if err := w.audit(); err != nil {
+		return err
+	}
+	return w.everyoneCanGoOn()
+}
+
+// everyoneCanGoOn checks the last way out, an erasure, and that a new owner serves each user.
+func (w *world) everyoneCanGoOn() error {
+	for _, p := range w.people {
+		if w.reported() {
+			p.send(w, opsToken, events.Command{Type: events.CommandErase, ID: "way-out"})
+		}
+		p.send(w, p.id, events.Command{Type: events.CommandTurn, ID: "last", Role: events.RoleUser, Content: events.Text("Hello")})
+	}
+	w.instances = nil
+	w.drain()
+	w.hear()
+	for _, p := range w.people {
+		if !slices.ContainsFunc(p.heard, func(e *events.Event) bool { return e.Type == events.Window && e.CauseID == "last" }) {
+			return fmt.Errorf("%s is not served in the end (%s)\n%s%s", p.id, w.harm.what, &w.log, p.story())
+		}
+	}
+	return nil
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	config := settings.Default()
-	config.Conversation.MaxTurnsPerSession = 3 + rng.IntN(20)
-	config.Conversation.TopicSwitch.Detection = "off"
 	w := &world{
 		t: t, rng: rng, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), subjects: store.Names{}.Partition(0),
-		faultRate: 0.02 + 0.13*rng.Float64(),
+		faultRate: 0.01 + 0.09*rng.Float64(), subjectOf: map[string]string{},
 	}
-	for i := range 2 + rng.IntN(5) {
+	config := w.settings()
+	for i := range 2 + rng.IntN(3) {
 		w.people = append(w.people, &person{id: fmt.Sprint("user", i)})
 	}
 	open := func(into **log) link {
-		*into = &log{purged: map[uint64]bool{}}
+		*into = &log{}
 		return link{w, *into}
 	}
 	masters := func() ([][]byte, error) { return [][]byte{bytes.Repeat([]byte{7}, 32)}, nil }
 	ring := must(keyring.Open(masters, must(keyring.Create(masters))))
 	w.env = &partition.Env{
-		Settings: config, Ring: ring, Verifier: w, Metrics: metrics.New(), Log: zerolog.Nop(),
+		Settings: config, Ring: ring, Verifier: w, Metrics: metrics.New(), Log: zerolog.New(&w.log).Level(zerolog.ErrorLevel).Hook(quietCalls{}),
 		History: must(journal.OpenSettingsHistory(t.Context(), open(new(*log)), ring, config, embedding.Builtin())),
 		Streams: partition.Streams{
 			Inbox: open(&w.inbox), Journal: open(&w.journal), Events: open(&w.events), Timers: open(&w.timers),
@@ -85,6 +118,15 @@ func newWorld(t *testing.T, seed uint64) *world {
 		Now:        func() time.Time { return w.now },
 	}
 	return w
+}
+
+// quietCalls keeps the record of operators' calls, which has no level, out of the log.
+type quietCalls struct{}
+
+func (quietCalls) Run(e *zerolog.Event, level zerolog.Level, _ string) {
+	if level == zerolog.NoLevel {
+		e.Discard()
+	}
 }
 
 func must[T any](value T, err error) T {

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -30,6 +31,14 @@ type world struct {
 	inFlight  []func() error
 	pauses    int
 	people    []*person
+	// replaced removes the messages that newer ones on the same key have replaced.
+	replaced []func()
+
+	harm harm
+	log  bytes.Buffer
+	// heard counts the events that were passed on, and subjectOf has the subject of each id.
+	heard     int
+	subjectOf map[string]string
 }
 
 // instance believes that it owns the partition, rightly or not.
@@ -41,12 +50,16 @@ type instance struct {
 
 func (w *world) step() {
 	switch roll := w.rng.IntN(100); {
-	case roll < 35:
-		for range 1 + w.rng.IntN(6) {
+	case roll < 32:
+		w.hear()
+		for range 1 + w.rng.IntN(4) {
 			w.people[w.rng.IntN(len(w.people))].act(w)
 		}
-	case roll < 75:
+	case roll < 74:
 		w.work()
+	case roll < 75:
+		_ = w.env.History.Reconfigure(w.t.Context(), w.settings()) // the old settings stay
+		w.env.CacheBytes = pick(w, 0, 10<<10, 1<<20)
 	case roll < 85:
 		w.wait(time.Duration(w.rng.Int64N(int64(8 * time.Second))))
 	case roll < 87:
@@ -79,8 +92,8 @@ func (w *world) claim() {
 	p, err := partition.Claim(w.t.Context(), w.env, 0)
 	if err == nil {
 		w.instances = append(w.instances, &instance{partition: p, next: p.Taken() + 1})
-	} else if !w.faulty && w.fenced {
-		w.t.Fatalf("claim without faults: %v", err)
+	} else {
+		w.claimFailed(err)
 	}
 }
 
@@ -98,7 +111,8 @@ func (w *world) work() {
 		_ = i.partition.Release(w.t.Context()) // it stops either way
 		err = errInjected
 	}
-	if i.busy = false; err != nil {
+	i.busy = false
+	if err != nil {
 		w.instances = slices.DeleteFunc(w.instances, func(other *instance) bool { return other == i })
 	}
 }
@@ -106,9 +120,7 @@ func (w *world) work() {
 func (w *world) round(i *instance) error {
 	var msgs []store.Message
 	for limit := 1 + w.rng.IntN(20); i.next <= w.inbox.end() && len(msgs) < limit; i.next++ {
-		if !w.inbox.purged[i.next] {
-			msgs = append(msgs, w.inbox.history[i.next-1])
-		}
+		msgs = append(msgs, w.inbox.on("", i.next, i.next)...)
 	}
 	if len(msgs) > 0 {
 		if err := i.partition.Process(w.t.Context(), msgs); err != nil {
@@ -116,7 +128,7 @@ func (w *world) round(i *instance) error {
 		}
 	}
 	if w.rng.IntN(3) == 0 {
-		w.inbox.purge("", i.partition.Purgeable())
+		w.inbox.purge(">", i.partition.Purgeable())
 	}
 	return i.partition.Maintain(w.t.Context())
 }
@@ -124,14 +136,14 @@ func (w *world) round(i *instance) error {
 // wait moves the clock and fires the timers, some of them twice.
 func (w *world) wait(d time.Duration) {
 	w.now = w.now.Add(d)
-	for _, m := range w.timers.history {
+	for _, m := range w.timers.on("", 1, w.timers.end()) {
 		due, err := time.Parse(time.RFC3339Nano, strings.TrimPrefix(m.Header.Get(jetstream.ScheduleHeader), "@at "))
 		if err != nil {
 			w.t.Fatal(err)
 		}
-		if !w.timers.purged[m.Seq] && !due.After(w.now) {
+		if !due.After(w.now) {
 			_, _ = w.store(w.inbox, store.Guard{}, store.Message{Subject: w.subjects.Tick, Data: m.Data})
-			w.timers.purged[m.Seq] = w.rng.IntN(10) > 0
+			w.timers.stored[m.Seq-1].purged = w.rng.IntN(10) > 0
 		}
 	}
 }
@@ -139,9 +151,16 @@ func (w *world) wait(d time.Duration) {
 // trim applies a retention of zero, leaving only what the marks say is needed.
 func (w *world) trim() {
 	cursor, _ := store.ReadMark(w.events.last(w.subjects.Cursor, w.events.end()))
-	w.events.purge("", cursor.Since)
+	w.events.purge(">", cursor.Since)
 	checkpoint, _ := store.ReadMark(w.sessions.last(w.subjects.Checkpoint, w.sessions.end()))
-	w.journal.purge("", checkpoint.Next.Commit)
+	w.journal.purge(">", checkpoint.Next.Commit)
+}
+
+func (w *world) catchUpReplicas() {
+	for _, remove := range w.replaced {
+		remove()
+	}
+	w.replaced = nil
 }
 
 // settle ends the faults and lets every command and timer take effect.
@@ -150,14 +169,23 @@ func (w *world) settle() {
 	for _, request := range w.inFlight {
 		_ = request()
 	}
+	w.inFlight = nil
 	for range 8 {
-		for w.work(); len(w.instances) > 0 && w.instances[0].next <= w.inbox.end(); {
-			w.work()
-		}
+		w.drain()
 		for range 3 {
 			w.wait(6 * time.Second)
 			w.work()
 		}
 		w.wait(20 * time.Minute)
+	}
+}
+
+// drain lets one owner take all that is in the inbox.
+func (w *world) drain() {
+	for tries := 0; len(w.instances) == 0 || w.instances[0].next <= w.inbox.end(); tries++ {
+		if tries > 1000 {
+			w.t.Fatalf("the partition does not come back (%s)\n%s", w.harm.what, &w.log)
+		}
+		w.work()
 	}
 }

@@ -34,8 +34,9 @@ type Coordinator struct {
 	holder  lease.Holder
 	// changed asks for a round at once.
 	changed chan struct{}
-	// dropped is what reportDropped has reported, by stream.
-	dropped map[string]uint64
+	// dropped is what reportDropped has reported, by stream, and reported after how many connections.
+	dropped  map[string]uint64
+	reported uint64
 
 	mu       sync.Mutex
 	owned    map[int]*ownership
@@ -97,6 +98,9 @@ func (c *Coordinator) Run(ctx context.Context) {
 		}
 		if own.Leaving && len(own.Partitions) == 0 {
 			return
+		}
+		if err == nil {
+			c.reportAfterRestarts(ctx) // before a partition can purge the proof
 		}
 		c.reconcile(ctx, roster, err)
 		select {

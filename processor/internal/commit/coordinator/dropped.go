@@ -6,7 +6,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
-// reportDropped says what the broker cut from its files when it started. The marks
+// reportDropped says what the broker cut from its files when it started, or cannot read. The marks
 // show most of what that costs; this is the only word of the rest.
 func (c *Coordinator) reportDropped(ctx context.Context) error {
 	all := c.streams
@@ -26,12 +26,26 @@ func (c *Coordinator) reportDropped(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if bytes > 0 && bytes != c.dropped[s.name] {
-			c.env.Metrics.Losses.WithLabelValues(s.name).Inc()
-			c.env.Log.Error().Str("stream", s.name).Uint64("bytes", bytes).
-				Msg("data is lost: the broker dropped a damaged or half-written part of a file; " + s.advice)
+		var unreadable uint64
+		if s.stream == all.Inbox || s.stream == all.Timers { // nothing else would ever miss one of these
+			unreadable, err = s.stream.Unreadable(ctx)
 		}
-		c.dropped[s.name] = bytes
+		if err != nil {
+			return err
+		}
+		if lost := bytes + unreadable; lost > 0 && lost != c.dropped[s.name] {
+			c.env.Metrics.Losses.WithLabelValues(s.name).Inc()
+			c.env.Log.Error().Str("stream", s.name).Uint64("droppedBytes", bytes).Uint64("unreadableMessages", unreadable).
+				Msg("data is lost: a part of the broker's files is damaged or was written only in part; " + s.advice)
+		}
+		c.dropped[s.name] = bytes + unreadable
 	}
 	return nil
+}
+
+// reportAfterRestarts calls reportDropped once for each time that the broker may have started.
+func (c *Coordinator) reportAfterRestarts(ctx context.Context) {
+	if connects := c.streams.Inbox.Reconnects() + 1; connects != c.reported && c.reportDropped(ctx) == nil {
+		c.reported = connects
+	}
 }

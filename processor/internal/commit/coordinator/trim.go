@@ -12,13 +12,10 @@ import (
 
 // trim applies retention to the events and the journal until ctx ends. The owner of
 // partition 0 does it for all, since dropping a stream's start is far cheaper than
-// purging by subject. It also reports what the broker dropped at each of its starts.
+// purging by subject.
 func (c *Coordinator) trim(ctx context.Context) {
 	all := c.holder.Names.AnyPartition()
-	for checked := uint64(math.MaxUint64); ; {
-		if now := c.streams.Inbox.Reconnects(); now != checked && c.reportDropped(ctx) == nil {
-			checked = now
-		}
+	for {
 		retention := c.env.History.Current().Settings.Retention
 		select {
 		case <-ctx.Done():

@@ -92,11 +92,7 @@ func (p *Partition) accept(ctx context.Context, m *marks) error {
 	for _, f := range p.fences(m) {
 		// With no checkpoint, the next owner refolds all that the journal has.
 		if slices.Contains(m.damaged, f.name) || f.name == sessionsStream && f.mark.message.Seq < last.Written.Sessions {
-			end, err := f.stream.End(ctx)
-			if err == nil {
-				err = f.stream.Purge(ctx, f.subject, end+1)
-			}
-			if err != nil {
+			if err := store.ResetMark(ctx, f.stream, f.subject); err != nil {
 				return err
 			}
 		}

@@ -112,7 +112,9 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 		return err
 	}
 	for _, u := range loaded {
-		p.checkDamage(p.cache.add(u))
+		if err := p.checkDamage(ctx, p.cache.add(u)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -120,13 +122,17 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 var errQuarantinedBefore = errors.New("the user was quarantined earlier")
 
 // checkDamage quarantines a user who could not be read. Afterwards a user has Damage exactly if they are quarantined.
-func (p *Partition) checkDamage(s *cached) {
+func (p *Partition) checkDamage(ctx context.Context, s *cached) error {
 	switch {
-	case s.Damage != nil && !s.Secrets.Aside:
+	case s.Damage != nil && !s.Secrets.Quarantine:
+		if err := p.checkOwner(ctx); err != nil {
+			return err
+		}
 		p.quarantine(s, s.Damage)
-	case s.Damage == nil && s.Secrets.Aside:
+	case s.Damage == nil && s.Secrets.Quarantine:
 		s.Damage = errQuarantinedBefore
 	}
+	return nil
 }
 
 // quarantine stops one user, whose snapshot and journal entries stay as they are.
@@ -134,7 +140,7 @@ func (p *Partition) quarantine(s *cached, cause error) {
 	p.log.Error().Err(cause).Stringer("userRef", s.Ref).
 		Msg("user quarantined; their commands are rejected until `turnfold replay --rebuild` or an erasure")
 	p.Metrics.UsersQuarantined.Inc()
-	s.State, s.Damage, s.Secrets.Aside = nil, cause, true
+	s.State, s.Damage, s.Secrets.Quarantine = nil, cause, true
 	p.cache.markSaved(s)
 	switch {
 	case s.Key != nil:

@@ -25,16 +25,16 @@ func Claim(ctx context.Context, env *Env, index int) (*Partition, error) {
 	}
 	p.tip, p.recovering = m.tip.Seq, m.last.Recovering
 	if err := p.compare(ctx, m); err != nil {
-		return nil, p.confirm(ctx, p.tip, err)
+		return nil, p.confirm(ctx, err)
 	}
 	if err := p.claimStreams(ctx, m); err != nil {
 		return nil, err
 	}
-	if err := p.removeStrayPieces(ctx); err != nil {
+	if err := p.cleanInterruptedSnapshots(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.refoldTail(ctx, m.last); err != nil {
-		return nil, p.confirm(ctx, p.tip, err)
+		return nil, p.confirm(ctx, err)
 	}
 	if p.recovering {
 		return p, p.recover(ctx)
@@ -45,6 +45,7 @@ func Claim(ctx context.Context, env *Env, index int) (*Partition, error) {
 // claimStreams fences out the former owner: first in the journal, whose new tip is the epoch.
 func (p *Partition) claimStreams(ctx context.Context, m *marks) (err error) {
 	p.taken, p.takenTime, p.written = m.last.Inbox, m.last.InboxTime, m.last.Written
+	p.written.Timers = max(p.written.Timers, m.checkpoint.Timers)
 	if err := p.checkInbox(ctx); err != nil {
 		return err
 	}
@@ -108,8 +109,8 @@ func (p *Partition) checkTimers(ctx context.Context) error {
 	return err
 }
 
-// removeStrayPieces cleans up after snapshots that were stored in part. Only those come after the checkpoint's mark.
-func (p *Partition) removeStrayPieces(ctx context.Context) error {
+// cleanInterruptedSnapshots cleans up after snapshots that were stored in part. Only those come after the checkpoint's mark.
+func (p *Partition) cleanInterruptedSnapshots(ctx context.Context) error {
 	mark := p.sessions.Mark()
 	if mark.Since == 0 {
 		return nil
@@ -125,11 +126,7 @@ func (p *Partition) removeStrayPieces(ctx context.Context) error {
 	if err != nil || len(interrupted) == 0 {
 		return err
 	}
-	strays, err := p.buckets.Strays(ctx, p.fresh(), slices.SortedFunc(maps.Keys(interrupted), keyring.Ref.Compare))
-	if err != nil {
-		return err
-	}
-	return p.sessions.Advance(ctx, mark.Progress, strays...)
+	return p.removeStrays(ctx, slices.SortedFunc(maps.Keys(interrupted), keyring.Ref.Compare))
 }
 
 // refoldTail folds the commits since the checkpoint. An owner publishes each commit
@@ -150,7 +147,7 @@ func (p *Partition) refoldTail(ctx context.Context, before journal.Commit) error
 	if err != nil {
 		return err
 	}
-	if err := p.excuseUnusedKeys(ctx, before.Written.Secrets); err != nil {
+	if err := p.excuseUnusedKeys(ctx, before); err != nil {
 		return err
 	}
 	if err := p.findPublished(ctx, lastSeq, last.effects); err != nil {
@@ -188,7 +185,9 @@ func (p *Partition) refold(ctx context.Context, m store.Message, stored journal.
 		if err != nil {
 			return err
 		}
-		p.checkDamage(s)
+		if err := p.checkDamage(ctx, s); err != nil {
+			return err
+		}
 		if entry == nil {
 			c.effects = append(c.effects, effect{})
 			continue

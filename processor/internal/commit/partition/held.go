@@ -115,6 +115,9 @@ func (p *Partition) readHold(ctx context.Context, held journal.Hold) (waiting []
 	for _, subject := range subjects {
 		data, err := p.Ring.Shared().Open(held.User, found[subject].Data)
 		if err != nil {
+			if err := p.checkOwner(ctx); err != nil {
+				return nil, err
+			}
 			p.reportLoss(secretsStream, fmt.Sprintf("a command of user %s that waited for its issuer is missing or damaged", held.User))
 			continue
 		}

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -187,19 +188,22 @@ func (p *Partition) compare(ctx context.Context, m *marks) error {
 	return nil
 }
 
-// confirm takes back a Loss if an owner has committed since tip, which explains it.
-func (p *Partition) confirm(ctx context.Context, tip uint64, found error) error {
-	if _, isLoss := errors.AsType[*Loss](found); !isLoss {
-		return found
-	}
+// checkOwner returns store.ErrConflict if another owner has committed. Call it before any
+// report of lost data, since that owner's changes look like damage.
+func (p *Partition) checkOwner(ctx context.Context) error {
 	now, err := store.Latest(ctx, p.Streams.Journal, p.subjects.Journal)
-	if err != nil {
-		return err
-	}
-	if now.Seq != tip {
+	if err == nil && now.Seq != p.tip {
 		return store.ErrConflict
 	}
-	return found
+	return err
+}
+
+// confirm returns err, unless it is a Loss that another owner explains.
+func (p *Partition) confirm(ctx context.Context, err error) error {
+	if _, isLoss := errors.AsType[*Loss](err); isLoss {
+		return cmp.Or(p.checkOwner(ctx), err)
+	}
+	return err
 }
 
 // gapIsLoss is for [journal.Scan].

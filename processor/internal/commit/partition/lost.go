@@ -51,12 +51,12 @@ func (p *Partition) savedCommitAfter(ctx context.Context, seq uint64) (journal.C
 
 // excuseUnusedKeys notes that no snapshot is owed for keys that the former owner stored
 // after its last commit. The journal's tail must be folded.
-func (p *Partition) excuseUnusedKeys(ctx context.Context, committed uint64) error {
-	if committed <= 1 { // format 1 does not say
+func (p *Partition) excuseUnusedKeys(ctx context.Context, last journal.Commit) error {
+	if last.Version == 1 { // it does not say where they begin
 		return nil
 	}
 	var refs []keyring.Ref
-	err := p.buckets.ScanSecrets(ctx, committed+1, 0, func(ref keyring.Ref, secrets users.Secrets, _ uint64) error {
+	err := p.buckets.ScanSecrets(ctx, last.Written.Secrets+1, 0, func(ref keyring.Ref, secrets users.Secrets, _ uint64) error {
 		if secrets.Key != nil && secrets.Born >= p.folded {
 			refs = append(refs, ref)
 		}

@@ -136,12 +136,12 @@ func (p *Partition) snapshot(ctx context.Context, round int) error {
 
 // addSnapshot adds a user's snapshot to those for the next checkpoint, first storing them if they are enough.
 func (p *Partition) addSnapshot(ctx context.Context, msgs []store.Message, s *cached) ([]store.Message, error) {
-	if err := p.buckets.AttachStale(ctx, p.sessions.Fresh(), s.User); err != nil {
+	// Pieces that still hold forgotten or expired text are written again without it.
+	if err := p.buckets.Attach(ctx, p.sessions.Fresh(), s.User, s.State.Transcript().Unscrubbed()); err != nil {
 		return nil, err
 	}
-	if s.Damage != nil && s.State == nil {
-		p.quarantine(s, s.Damage)
-		return msgs, nil
+	if s.State == nil {
+		return msgs, p.checkDamage(ctx, s)
 	}
 	var own []store.Message
 	var err error
@@ -173,5 +173,5 @@ func (p *Partition) checkpoint(ctx context.Context, snapshots []store.Message) e
 		next = oldest.firstUnsaved
 	}
 	p.wroteCheckpoint = p.Now()
-	return p.sessions.Advance(ctx, store.Progress{Next: store.Position{Commit: next}}, snapshots...)
+	return p.sessions.Advance(ctx, store.Progress{Next: store.Position{Commit: next}, Tip: p.tip, Timers: p.written.Timers}, snapshots...)
 }

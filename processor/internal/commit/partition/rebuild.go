@@ -30,7 +30,7 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		if s.State != nil {
 			restored = append(restored, s)
 		}
-		if s.Secrets.Aside {
+		if s.Secrets.Quarantine {
 			resumed = append(resumed, s)
 		}
 	}
@@ -43,11 +43,10 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		if s.State == nil && slices.Contains(restored, s) { // quarantined again while it was being saved
 			continue
 		}
-		// Which pieces a damaged snapshot had is unknown.
-		if err := p.Streams.Sessions.Purge(ctx, p.buckets.StateFilter(s.Ref), replaced+1); err != nil {
+		if err := p.removeOldPieces(ctx, s, replaced); err != nil {
 			return err
 		}
-		s.Secrets.Aside, s.Damage = false, nil
+		s.Secrets.Quarantine, s.Damage = false, nil
 		p.secretsChanged(s)
 		p.log.Info().Stringer("userRef", s.Ref).Msg("user rebuilt and no longer quarantined")
 	}
@@ -55,6 +54,23 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		p.dropClosedOriginals(s)
 	}
 	return p.saveSecrets(ctx)
+}
+
+// removeOldPieces removes what is left of a damaged snapshot, whose pieces were unknown.
+func (p *Partition) removeOldPieces(ctx context.Context, s *cached, replaced uint64) error {
+	if s.State == nil {
+		return p.Streams.Sessions.Purge(ctx, p.buckets.StateFilter(s.Ref), replaced+1)
+	}
+	return p.removeStrays(ctx, []keyring.Ref{s.Ref})
+}
+
+// removeStrays deletes the stored pieces of users that their roots do not name.
+func (p *Partition) removeStrays(ctx context.Context, refs []keyring.Ref) error {
+	strays, err := p.buckets.Strays(ctx, p.fresh(), refs)
+	if err != nil {
+		return err
+	}
+	return p.sessions.Advance(ctx, p.sessions.Mark().Progress, strays...)
 }
 
 // saveNow takes these users' snapshots out of turn.

@@ -125,6 +125,34 @@ func TestATextTooLongForTheModelIsCutFurther(t *testing.T) {
 	}
 }
 
+// llama.cpp answers 500 to a text that does not fit its batch.
+func TestATextThatGetsA500CostsNoOtherTextAnything(t *testing.T) {
+	e := open(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		inner := httptest.NewRecorder()
+		api(300)(inner, r)
+		if inner.Code != http.StatusOK {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		_, _ = w.Write(inner.Body.Bytes())
+	}))
+	whole := strings.Repeat("parcel ", 35) + "refund my invoice"
+	texts := append(slices.Repeat([]string{whole}, 20), strings.Repeat("long ", 1000))
+	for range 2 {
+		vectors, err := e.Embed(t.Context(), texts)
+		if err != nil || vectors[20] == nil || embedding.Similarity(vectors[0], embedding.Builtin().Vector(whole)) < 0.99 {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
+func TestAnEndpointThatAnswers500ToEverythingIsPaused(t *testing.T) {
+	e := open(t, serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }))
+	_, first := e.Embed(t.Context(), []string{"parcel"})
+	if _, err := e.Embed(t.Context(), []string{"parcel"}); first == nil || !errors.Is(err, ErrPaused) {
+		t.Errorf("got %v, then %v", first, err)
+	}
+}
+
 func TestARefusedTextPausesNobody(t *testing.T) {
 	e := open(t, serve(t, api(10)))
 	texts := append(slices.Repeat([]string{"parcel"}, batchSize), "my secret diagnosis")

@@ -3,16 +3,45 @@ package store
 import (
 	"context"
 	"errors"
-
-	"github.com/nats-io/nats.go/jetstream"
+	"strings"
+	"sync"
 )
 
 // ErrDamaged marks a stored record that cannot be read, and never will be.
 var ErrDamaged = errors.New("damaged")
 
-// errUnreadable is the broker's answer when a message fails its checksum. To a
-// request for the next message, it gives the same answer when there is none.
+// errUnreadable is the broker's answer when the last message of a subject fails its checksum.
 var errUnreadable = errors.New("the broker cannot read a message")
+
+// NATS cannot remove a message that fails its checksum, and a write that would replace
+// one in a bucket stops the whole stream. So that key is left alone for good, and
+// another with this suffix stands in for it. Callers see only the original key.
+const standInSuffix = "="
+
+// damagedKeys are the keys of a bucket that are known to have an unreadable message.
+type damagedKeys struct {
+	known sync.Map
+
+	mu sync.Mutex
+	// suspects are the keys of a failed write, which must be read before the next write.
+	suspects []string
+}
+
+// actual returns the subject under which a subject's messages are.
+func (s *JetStream) actual(subject string) string {
+	if _, damaged := s.damaged.known.Load(subject); damaged {
+		return subject + standInSuffix
+	}
+	return subject
+}
+
+// original reverses actual.
+func (s *JetStream) original(subject string) string {
+	if s.bucket {
+		return strings.TrimSuffix(subject, standInSuffix)
+	}
+	return subject
+}
 
 // fetchApart halves a read that met an unreadable message, until it has that one alone.
 func (s *JetStream) fetchApart(ctx context.Context, fresh Guard, subjects []string, found map[string]Message) error {
@@ -23,80 +52,89 @@ func (s *JetStream) fetchApart(ctx context.Context, fresh Guard, subjects []stri
 		}
 		return s.fetch(ctx, fresh, subjects[half:], found)
 	}
+	subject := subjects[0]
+	if strings.Contains(subject, "*") {
+		return s.Scan(ctx, subject, 1, 0, func(m Message) error {
+			found[m.Subject] = m
+			return nil
+		})
+	}
 	// The guard's subject was read too, and may be the one at fault.
-	got, err := s.page(ctx, directGet{Last: subjects})
-	switch {
-	case errors.Is(err, errUnreadable):
-		found[subjects[0]] = Message{Subject: subjects[0]}
-		return nil
-	case err == nil && len(got.msgs) > 0 && got.reached < fresh.Seq:
-		err = errStale
+	got, err := s.page(ctx, directGet{Last: []string{s.actual(subject)}})
+	if errors.Is(err, errUnreadable) {
+		found[subject] = Message{Subject: subject}
+		if _, known := s.damaged.known.Load(subject); !s.bucket || known {
+			return nil
+		}
+		s.damaged.known.Store(subject, true)
+		return s.fetch(ctx, fresh, subjects, found)
 	}
 	for _, m := range got.msgs {
 		found[m.Subject] = m
 	}
+	if err == nil && got.msgs != nil && got.reached < fresh.Seq {
+		err = errStale
+	}
 	return s.failed("read", err)
 }
 
-// pastDamage returns the sequence after the first unreadable messages from a sequence
-// on, or 0 if all can be read up to end, which a replica must have reached.
-func (s *JetStream) pastDamage(ctx context.Context, from, end uint64) (uint64, error) {
-	for from <= end {
-		got, err := s.page(ctx, directGet{Seq: from, Next: ">", Batch: pageMessages})
-		if err != nil {
-			return 0, s.failed("read", err)
+// suspect notes the keys of writes that failed.
+func (s *JetStream) suspect(writes []*write) {
+	s.damaged.mu.Lock()
+	defer s.damaged.mu.Unlock()
+	for _, w := range writes {
+		for _, m := range w.msgs {
+			s.damaged.suspects = append(s.damaged.suspects, m.Subject)
 		}
-		if len(got.msgs) == 0 {
-			return s.nextReadable(ctx, from, end)
-		}
-		from = got.msgs[len(got.msgs)-1].Seq + 1
 	}
-	return 0, nil
 }
 
-// nextReadable searches for the first sequence after from at which the leader can read on.
-func (s *JetStream) nextReadable(ctx context.Context, from, end uint64) (uint64, error) {
-	if m, err := s.Next(ctx, ">", Start{Seq: from}); err != nil || m.Seq != 0 { // it was a replica that is behind
-		return 0, err
+// checkSuspects learns whether a damaged key made a write fail.
+func (s *JetStream) checkSuspects(ctx context.Context) error {
+	s.damaged.mu.Lock()
+	defer s.damaged.mu.Unlock()
+	if len(s.damaged.suspects) == 0 {
+		return nil
 	}
-	state, err := s.State(ctx)
-	if err != nil {
-		return 0, err
+	_, err := s.Fetch(ctx, Guard{}, s.damaged.suspects...)
+	if err == nil {
+		s.damaged.suspects = nil
 	}
-	low, high := from, max(end, state.LastSeq)+1
-	for step := uint64(1); high-low > 1; step *= 2 {
-		probe := low + min(step, (high-low)/2)
-		m, err := s.Next(ctx, ">", Start{Seq: probe})
-		if err != nil {
-			return 0, err
-		}
-		if m.Seq != 0 {
-			high = probe
-		} else {
-			low = probe
-		}
-		step = min(step, high)
-	}
-	return high, nil
+	return err
 }
 
-// holdsAny asks the broker's index, which it can answer from without reading a message.
-func (s *JetStream) holdsAny(ctx context.Context, filter string) (bool, error) {
-	info, err := s.info(ctx, filter)
-	return len(info.Subjects) > 0, err
-}
+// Past these, Dropped does not ask for a list of gaps, and Unreadable does not read a stream.
+const mostGapsListed, mostBytesCounted = 50_000, 16 << 20
 
 // Dropped returns how many bytes the stream's leader has cut from its files since it
-// started, because they were damaged or written in part.
+// started, because they were damaged or written in part. NATS tells that only together
+// with all the gaps in a stream, so it is 0 for a stream that has very many.
 func (s *JetStream) Dropped(ctx context.Context) (uint64, error) {
-	info, err := s.info(ctx, "")
+	info, err := s.info(ctx, false)
+	if err == nil && info.NumDeleted <= mostGapsListed {
+		info, err = s.info(ctx, true)
+	}
 	return info.Lost.Bytes, err
 }
 
-type streamState struct {
-	jetstream.StreamState `json:",inline"`
-	Lost                  struct {
-		Bytes uint64 `json:"bytes"`
-	} `json:"lost"`
-	maxBytes int64
+// Unreadable counts the messages that the broker has and passes over. It is 0 for a
+// large stream, and if messages are removed meanwhile.
+func (s *JetStream) Unreadable(ctx context.Context) (uint64, error) {
+	before, err := s.State(ctx)
+	if err != nil || !s.single || before.Msgs == 0 || before.Bytes > mostBytesCounted {
+		return 0, err
+	}
+	var read uint64
+	err = s.Scan(ctx, ">", before.FirstSeq, before.LastSeq, func(Message) error {
+		read++
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	after, err := s.State(ctx)
+	if err != nil || after.Msgs-before.Msgs != after.LastSeq-before.LastSeq {
+		return 0, err
+	}
+	return before.Msgs - min(read, before.Msgs), nil
 }

@@ -39,10 +39,11 @@ type Mark struct {
 type Progress struct {
 	// Next is the first position whose effects this stream may still lack.
 	Next Position `json:"next"`
-	// Tip and Inbox are the journal's last commit and its inbox position when the
-	// mark was written. They are the proof if the journal loses its end.
-	Tip   uint64 `json:"tip,omitzero"`
-	Inbox uint64 `json:"inbox,omitzero"`
+	// Tip, Inbox and Timers are the journal's last commit, its inbox position and the last
+	// timer when the mark was written. They are the proof if a stream loses its end.
+	Tip    uint64 `json:"tip,omitzero"`
+	Inbox  uint64 `json:"inbox,omitzero"`
+	Timers uint64 `json:"timers,omitzero"`
 }
 
 // ReadMark decodes a fence's message. The zero Message gives the zero Mark.
@@ -99,6 +100,15 @@ func claim(ctx context.Context, stream Stream, subject string, epoch uint64, res
 	}
 	fence := &Fence{stream: stream, guard: Guard{subject, last.Seq}}
 	return fence, fence.write(ctx, mark, nil)
+}
+
+// ResetMark replaces a mark that is damaged or cannot be trusted. No owner may be at work.
+func ResetMark(ctx context.Context, stream Stream, subject string) error {
+	data, err := json.Marshal(Mark{Version: markVersion})
+	if err == nil {
+		_, err = stream.Append(ctx, Guard{}, Message{Subject: subject, Data: data})
+	}
+	return err
 }
 
 // Mark returns the latest mark.

@@ -37,6 +37,7 @@ type JetStream struct {
 	// single says that there is one replica, and bucket that it is a key-value bucket.
 	single, bucket bool
 
+	damaged damagedKeys
 	// full says that the last write met the stream's cap.
 	full atomic.Bool
 
@@ -92,12 +93,20 @@ func (s *JetStream) End(ctx context.Context) (uint64, error) {
 
 // State asks the stream's leader what the stream holds.
 func (s *JetStream) State(ctx context.Context) (jetstream.StreamState, error) {
-	info, err := s.info(ctx, "")
+	info, err := s.info(ctx, false)
 	return info.StreamState, err
 }
 
+type streamState struct {
+	jetstream.StreamState `json:",inline"`
+	Lost                  struct {
+		Bytes uint64 `json:"bytes"`
+	} `json:"lost"`
+	maxBytes int64
+}
+
 // info stands in for jetstream.Stream.Info, which writes to a receiver that goroutines share here.
-func (s *JetStream) info(ctx context.Context, subjects string) (streamState, error) {
+func (s *JetStream) info(ctx context.Context, details bool) (streamState, error) {
 	var info struct {
 		Config struct {
 			MaxBytes int64 `json:"max_bytes"`
@@ -105,7 +114,7 @@ func (s *JetStream) info(ctx context.Context, subjects string) (streamState, err
 		State streamState         `json:"state"`
 		Error *jetstream.APIError `json:"error"`
 	}
-	err := s.call(ctx, "STREAM.INFO.", map[string]string{"subjects_filter": subjects}, &info)
+	err := s.call(ctx, "STREAM.INFO.", map[string]bool{"deleted_details": details}, &info)
 	if info.Error != nil {
 		err = info.Error
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +44,7 @@ type page struct {
 	reached uint64
 }
 
-// Fetch implements Stream. A subject with wildcards may match up to 1,000.
+// Fetch implements Stream. A subject may have * wildcards, if they match no more than 1,000.
 func (s *JetStream) Fetch(ctx context.Context, fresh Guard, subjects ...string) (map[string]Message, error) {
 	found := make(map[string]Message, len(subjects))
 	for wanted := range slices.Chunk(subjects, pageMessages) {
@@ -58,9 +57,15 @@ func (s *JetStream) Fetch(ctx context.Context, fresh Guard, subjects ...string) 
 
 func (s *JetStream) fetch(ctx context.Context, fresh Guard, wanted []string, found map[string]Message) error {
 	for len(wanted) > 0 {
-		asked := wanted
+		asked := make([]string, len(wanted), len(wanted)+1)
+		for i, subject := range wanted {
+			asked[i] = s.actual(subject)
+			if asked[i] != subject { // damaged, unless its stand-in has a message
+				found[subject] = Message{Subject: subject}
+			}
+		}
 		if fresh.Subject != "" { // an empty answer would not say how far the replica is
-			asked = append(slices.Clip(wanted), fresh.Subject)
+			asked = append(asked, s.actual(fresh.Subject))
 		}
 		got, err := s.freshPage(ctx, directGet{Last: asked}, func(p page) bool { return p.reached >= fresh.Seq || p.msgs == nil && s.single })
 		if errors.Is(err, errUnreadable) {
@@ -69,41 +74,31 @@ func (s *JetStream) fetch(ctx context.Context, fresh Guard, wanted []string, fou
 		if err != nil {
 			return err
 		}
-		before := len(found)
 		for _, m := range got.msgs {
 			found[m.Subject] = m
 		}
 		if got.pending == 0 {
 			break
 		}
-		if len(found) == before {
-			return s.failed("read", errors.New("a wildcard matches more than one answer holds"))
+		left := slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return found[subject].Seq != 0 })
+		if len(left) == len(wanted) { // a wildcard matches more than one answer holds
+			return s.fetchApart(ctx, fresh, wanted, found)
 		}
-		wanted = slices.DeleteFunc(slices.Clone(wanted), func(subject string) bool { return found[subject].Seq != 0 })
+		wanted = left
 	}
 	return nil
 }
 
 // Scan implements Stream.
 func (s *JetStream) Scan(ctx context.Context, filter string, from, to uint64, visit func(Message) error) error {
-	from = max(from, 1)
-	// expected says that an empty page is not the end.
-	for expected := to != 0; to == 0 || from <= to; {
+	for from = max(from, 1); to == 0 || from <= to; {
 		get := directGet{Seq: from, Next: filter, Batch: pageMessages}
 		got, err := s.page(ctx, get)
-		if err == nil && len(got.msgs) == 0 && from == 1 && !expected {
-			expected, err = s.holdsAny(ctx, filter)
+		if err == nil && len(got.msgs) == 0 && to != 0 {
+			got, err = s.pageOfLeader(ctx, get)
 		}
-		if err != nil || len(got.msgs) == 0 && !expected {
+		if err != nil || len(got.msgs) == 0 {
 			return s.failed("read", err)
-		}
-		if len(got.msgs) == 0 {
-			next, err := s.resumeAt(ctx, get, to)
-			if err != nil || next == 0 {
-				return err
-			}
-			from = next
-			continue
 		}
 		for _, m := range got.msgs {
 			if to != 0 && m.Seq > to {
@@ -114,24 +109,17 @@ func (s *JetStream) Scan(ctx context.Context, filter string, from, to uint64, vi
 			}
 			from = m.Seq + 1
 		}
-		expected = to != 0 || got.pending > 0
 	}
 	return nil
 }
 
-// resumeAt returns where a scan goes on after a page that should not have been empty, or 0 if it is over.
-func (s *JetStream) resumeAt(ctx context.Context, get directGet, to uint64) (uint64, error) {
-	if m, err := s.Next(ctx, get.Next, Start{Seq: get.Seq}); err != nil {
-		return 0, err
-	} else if m.Seq != 0 { // a replica is behind
-		_, err := s.freshPage(ctx, get, func(p page) bool { return len(p.msgs) > 0 })
-		return get.Seq, err
+// pageOfLeader follows a page that should not have been empty. It is empty again only if the leader has nothing either.
+func (s *JetStream) pageOfLeader(ctx context.Context, get directGet) (page, error) {
+	m, err := s.Next(ctx, get.Next, Start{Seq: get.Seq})
+	if err != nil || m.Seq == 0 {
+		return page{}, err
 	}
-	end, err := s.End(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return s.pastDamage(ctx, get.Seq, min(cmp.Or(to, end), end))
+	return s.freshPage(ctx, get, func(p page) bool { return len(p.msgs) > 0 })
 }
 
 // Next implements Stream.
@@ -159,7 +147,7 @@ func (s *JetStream) Next(ctx context.Context, filter string, from Start) (Messag
 	}
 	m := answer.Message
 	header, _ := nats.DecodeHeadersMsg(m.Header) // a publisher's may be malformed
-	return Message{Subject: m.Subject, Header: header, Data: m.Data, Seq: m.Seq, Time: m.Time}, nil
+	return Message{Subject: s.original(m.Subject), Header: header, Data: m.Data, Seq: m.Seq, Time: m.Time}, nil
 }
 
 // SeqAt returns the sequence of the first message stored at or after t, or 0 if there is none.
@@ -240,7 +228,7 @@ func (s *JetStream) page(ctx context.Context, get directGet) (page, error) {
 		}
 		previous = number(m.Header, jetstream.SequenceHeader)
 		stored, _ := time.Parse(time.RFC3339Nano, added(m.Header, jetstream.TimeStampHeaer))
-		got.msgs = append(got.msgs, Message{Subject: added(m.Header, jetstream.SubjectHeader), Header: m.Header, Data: m.Data, Seq: previous, Time: stored})
+		got.msgs = append(got.msgs, Message{Subject: s.original(added(m.Header, jetstream.SubjectHeader)), Header: m.Header, Data: m.Data, Seq: previous, Time: stored})
 	}
 }
 

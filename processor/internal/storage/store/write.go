@@ -85,7 +85,8 @@ func (s *JetStream) takeWaiting() (taken []*write) {
 	count, bytes := 0, 0
 	for len(s.waiting) > 0 && bytes < BatchBytes {
 		w := s.waiting[0]
-		if count += len(w.msgs); count > MaxBatch && taken != nil {
+		count += len(w.msgs)
+		if count > MaxBatch && taken != nil {
 			break
 		}
 		for _, m := range w.msgs {
@@ -128,6 +129,17 @@ func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) 
 			return 0, err
 		}
 	}
+	if err := s.checkSuspects(ctx); err != nil {
+		return 0, err
+	}
+	seq, err := s.publish(ctx, writes)
+	if err != nil && s.bucket && !errors.Is(err, ErrConflict) {
+		s.suspect(writes)
+	}
+	return seq, err
+}
+
+func (s *JetStream) publish(ctx context.Context, writes []*write) (uint64, error) {
 	total := 0
 	for _, w := range writes {
 		total += len(w.msgs)
@@ -136,14 +148,15 @@ func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) 
 	batchID, sent := []string{nuid.Next()}, 0
 	for _, w := range writes {
 		for i, m := range w.msgs {
-			out.Subject, out.Data = s.destination(m.Subject), m.Data
+			out.Subject, out.Data = s.destination(s.actual(m.Subject)), m.Data
 			clear(out.Header)
 			maps.Copy(out.Header, m.Header)
 			if i == 0 && w.guard.Subject != "" {
 				out.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(w.guard.Seq, 10))
-				out.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, w.guard.Subject)
+				out.Header.Set(jetstream.ExpectedLastSubjSeqSubjHeader, s.actual(w.guard.Subject))
 			}
-			if sent++; total > 1 {
+			sent++
+			if total > 1 {
 				out.Header["Nats-Batch-Id"] = batchID
 				out.Header.Set("Nats-Batch-Sequence", strconv.Itoa(sent))
 			}
@@ -177,7 +190,7 @@ func (s *JetStream) send(ctx context.Context, writes ...*write) (uint64, error) 
 // checkRoom keeps a write from being tried again and again on a stream that is at its
 // cap, since plain subscribers hear every attempt.
 func (s *JetStream) checkRoom(ctx context.Context, writes []*write) error {
-	info, err := s.info(ctx, "")
+	info, err := s.info(ctx, false)
 	if err != nil {
 		return err
 	}

@@ -175,7 +175,7 @@ func (u *User) loadRoot(data []byte) error {
 		return nil // an erasure has yet to purge it
 	case err != nil:
 		return err
-	case stored.Generation > u.Secrets.Generation:
+	case stored.Generation > u.Secrets.Generation, u.Key == nil:
 		return ErrKeyLost
 	case stored.Generation < u.Secrets.Generation:
 		return nil

@@ -10,33 +10,17 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
-	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // ErrNoPiece means that a snapshot does not have a piece in a form that can be read.
 var ErrNoPiece = errors.New("a piece of the snapshot is missing or damaged")
 
-// onDemand is a state that is loaded without some of its pieces.
-type onDemand interface {
-	MissingFor(c *events.Command) []string
-	Attach(name string, piece []byte) error
-}
-
 // AttachFor gives a user the pieces that folding a command needs. See [Buckets.Attach].
 func (b Buckets) AttachFor(ctx context.Context, fresh store.Guard, u *User, c *events.Command) error {
-	if held, ok := any(u.State).(onDemand); ok && u.State != nil {
-		return b.Attach(ctx, fresh, u, held.MissingFor(c))
+	if u.State == nil {
+		return nil
 	}
-	return nil
-}
-
-// AttachStale gives a user the pieces that still hold forgotten or expired text, so that
-// the next snapshot writes them without it. See [Buckets.Attach].
-func (b Buckets) AttachStale(ctx context.Context, fresh store.Guard, u *User) error {
-	if held, ok := any(u.State).(interface{ Transcript() *transcript.Log }); ok {
-		return b.Attach(ctx, fresh, u, held.Transcript().Unscrubbed())
-	}
-	return nil
+	return b.Attach(ctx, fresh, u, u.State.MissingFor(c))
 }
 
 // Attach fetches pieces that a user's state was loaded without. One that cannot be read
@@ -53,7 +37,7 @@ func (b Buckets) Attach(ctx context.Context, fresh store.Guard, u *User, names [
 	u.guarded(func() error {
 		pieces, err := b.openPieces(u, names, found)
 		for i := 0; err == nil && i < len(names); i++ {
-			err = any(u.State).(onDemand).Attach(names[i], pieces[names[i]])
+			err = u.State.Attach(names[i], pieces[names[i]])
 		}
 		return err
 	})
@@ -77,8 +61,6 @@ func (b Buckets) ReadPiece(ctx context.Context, fresh store.Guard, ref keyring.R
 	}
 	return piece, nil
 }
-
-func (b Buckets) piece(ref keyring.Ref, name string) string { return b.subject(ref, name) }
 
 // StoredPieces names all the pieces of the user's snapshot.
 func (u *User) StoredPieces() []string { return slices.Sorted(maps.Keys(u.places)) }

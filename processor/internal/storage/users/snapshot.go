@@ -40,6 +40,9 @@ var sorted, _ = cbor.EncOptions{Sort: cbor.SortCanonical}.EncMode()
 // snapshot, the old or the new, wherever the writing stops.
 func (b Buckets) SnapshotMessages(u *User) ([]store.Message, error) {
 	plain, changed := u.State.Save()
+	if u.replaced {
+		changed, u.replaced = u.withDeletions(changed), false
+	}
 	if u.places == nil && len(changed) > 0 {
 		u.places = places{}
 	}
@@ -58,6 +61,18 @@ func (b Buckets) SnapshotMessages(u *User) ([]store.Message, error) {
 	}
 	data, err := sorted.Marshal(root{rootVersion, u.Secrets.Generation, u.Progress, u.Key.Seal(u.Ref, plain), u.places})
 	return append(append(pieces, store.Message{Subject: b.RootSubject(u.Ref), Data: data}), deletions...), err
+}
+
+// withDeletions adds to a state's changes the deletion of every stored piece that it does not have.
+func (u *User) withDeletions(changed map[string][]byte) map[string][]byte {
+	all, own := map[string][]byte{}, slices.Concat(u.State.Pieces(), u.State.Transcript().Stored())
+	for name := range u.places {
+		if !slices.Contains(own, name) {
+			all[name] = nil
+		}
+	}
+	maps.Copy(all, changed)
+	return all
 }
 
 // Strays returns deletions for the pieces that interrupted snapshots left beside users' whole ones.

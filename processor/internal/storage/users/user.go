@@ -31,14 +31,14 @@ type Secrets struct {
 	Seq uint64 `cbor:"5,keyasint,omitempty"`
 	// Handled are hashes of the ids of the last commands before this generation.
 	Handled []byte `cbor:"6,keyasint,omitempty"`
-	// Aside stops the user until an operator rebuilds or erases them.
-	Aside bool `cbor:"7,keyasint,omitempty"`
+	// Quarantine stops the user until an operator rebuilds or erases them.
+	Quarantine bool `cbor:"7,keyasint,omitempty"`
 	// Born is the partition's last journal message before the key was made, or 0 if no snapshot is owed.
 	Born uint64 `cbor:"8,keyasint,omitempty"`
 }
 
 // Quarantined reports whether the user is stopped until an operator rebuilds or erases them.
-func (s *Secrets) Quarantined() bool { return s.Aside }
+func (s *Secrets) Quarantined() bool { return s.Quarantine }
 
 // Progress says where a user's state stands. It is stored with the snapshot.
 type Progress struct {
@@ -66,7 +66,9 @@ type User struct {
 
 	// readPieces says that the state was read from more than its root.
 	readPieces bool
-	places     places
+	// replaced says that the stored pieces may be another state's.
+	replaced bool
+	places   places
 }
 
 // Begin returns the user's state, blank if there is none yet.
@@ -102,7 +104,8 @@ func (u *User) Replace(next *state.User) {
 		u.Secrets.Originals, u.Secrets.Born, u.places = nil, 0, nil
 		return
 	}
-	next.MarkUnsaved(u.StoredPieces())
+	next.MarkUnsaved(nil)
+	u.replaced = true
 	if _, err := u.adopt(next); err != nil {
 		u.Secrets.Originals = nil
 	}
