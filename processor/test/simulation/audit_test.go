@@ -141,7 +141,7 @@ func (p *person) everyTurnEnds(*world) error {
 		case events.Erased:
 			waiting, open = "", false
 		case events.Closed:
-			if waiting != "" {
+			if waiting != "" && e.Reason != events.ReasonMaxTurns { // which a newer turn causes
 				return fmt.Errorf("turn %s got no word before close number %d", waiting, e.Seq)
 			}
 			open = false
