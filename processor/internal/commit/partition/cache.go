@@ -124,12 +124,12 @@ var errQuarantinedBefore = errors.New("the user was quarantined earlier")
 // checkDamage quarantines a user who could not be read. Afterwards a user has Damage exactly if they are quarantined.
 func (p *Partition) checkDamage(ctx context.Context, s *cached) error {
 	switch {
-	case s.Damage != nil && !s.Secrets.Quarantine:
+	case s.Damage != nil && !s.Secrets.Aside:
 		if err := p.checkOwner(ctx); err != nil {
 			return err
 		}
 		p.quarantine(s, s.Damage)
-	case s.Damage == nil && s.Secrets.Quarantine:
+	case s.Damage == nil && s.Secrets.Aside:
 		s.Damage = errQuarantinedBefore
 	}
 	return nil
@@ -140,7 +140,7 @@ func (p *Partition) quarantine(s *cached, cause error) {
 	p.log.Error().Err(cause).Stringer("userRef", s.Ref).
 		Msg("user quarantined; their commands are rejected until `turnfold replay --rebuild` or an erasure")
 	p.Metrics.UsersQuarantined.Inc()
-	s.State, s.Damage, s.Secrets.Quarantine = nil, cause, true
+	s.State, s.Damage, s.Secrets.Aside = nil, cause, true
 	p.cache.markSaved(s)
 	switch {
 	case s.Key != nil:

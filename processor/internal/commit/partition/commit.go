@@ -59,7 +59,7 @@ func (p *Partition) record(ctx context.Context, s *cached, out *state.Outcome, i
 
 	record := journal.Record{User: s.Ref}
 	key := p.Ring.Shared()
-	if keyless := s.Key == nil || s.Secrets.Quarantine; !entry.Erases() && (!keyless || !entry.OnlyRejects()) {
+	if keyless := s.Key == nil || s.Secrets.Aside; !entry.Erases() && (!keyless || !entry.OnlyRejects()) {
 		if err := p.prepareSecrets(s, out.OriginalsChanged); err != nil {
 			return err
 		}

@@ -31,14 +31,14 @@ type Secrets struct {
 	Seq uint64 `cbor:"5,keyasint,omitempty"`
 	// Handled are hashes of the ids of the last commands before this generation.
 	Handled []byte `cbor:"6,keyasint,omitempty"`
-	// Quarantine stops the user until an operator rebuilds or erases them.
-	Quarantine bool `cbor:"7,keyasint,omitempty"`
+	// Aside stops the user until an operator rebuilds or erases them.
+	Aside bool `cbor:"7,keyasint,omitempty"`
 	// Born is the partition's last journal message before the key was made, or 0 if no snapshot is owed.
 	Born uint64 `cbor:"8,keyasint,omitempty"`
 }
 
 // Quarantined reports whether the user is stopped until an operator rebuilds or erases them.
-func (s *Secrets) Quarantined() bool { return s.Quarantine }
+func (s *Secrets) Quarantined() bool { return s.Aside }
 
 // Progress says where a user's state stands. It is stored with the snapshot.
 type Progress struct {
