@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor"
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
@@ -233,4 +234,23 @@ func TestARecordOfALaterFormatQuarantinesNobody(t *testing.T) {
 	st.finish()
 	wantText(t, string(s.expect("window m2").Request), "ORD-7731")
 	s.await("readiness", func() bool { status, _ := s.get("/readyz"); return status == http.StatusOK })
+}
+
+func TestForgettingDeletesTheStoredEventsThatHeldTheText(t *testing.T) {
+	s := open(t, onePartition)
+	s.say("ayu", "m1", "about ORD-7731")
+	s.answer("ayu", "a1", "m1", "It has shipped")
+	s.say("ayu", "m2", "my locker code is MANGGIS")
+	s.answer("ayu", "a2", "m2", "MANGGIS, noted")
+	s.say("budi", "m2", "mine is MANGGIS too")
+	s.expect("window m1", "reply a1", "window m2", "reply a2", "window m2")
+	s.send("ayu", `{"type":"forget","id":"f","turnId":"m2"}`)
+	s.expect(string(events.Forgotten) + " f")
+	var kept string
+	for _, m := range s.stored("TURNFOLD_OUT", "turnfold.out.*.*.ayu") {
+		kept += string(m.Data)
+	}
+	wantNoText(t, "the stored events", kept, "MANGGIS")
+	wantText(t, kept, "ORD-7731", "It has shipped")
+	wantText(t, string(s.stored("TURNFOLD_OUT", "turnfold.out.*.*.budi")[0].Data), "MANGGIS")
 }

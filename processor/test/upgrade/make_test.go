@@ -50,11 +50,15 @@ func serve(t *testing.T, dir string, visit func(*client), ending syscall.Signal)
 		check(process.Process.Signal(ending))
 		_ = process.Wait() // a kill is an error
 	}()
+	awaitReady(t, health)
+	visit(connect(t, "nats://"+listen, dir))
+}
+
+func awaitReady(t *testing.T, health string) {
 	await(t, "the earlier release", func() bool {
 		response, err := http.Get("http://" + health + "/readyz")
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 	})
-	visit(connect(t, "nats://"+listen, dir))
 }
 
 func await(t *testing.T, what string, done func() bool) {
