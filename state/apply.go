@@ -30,7 +30,7 @@ type step struct {
 	// ByCommand says that the entry's command led to it, and not a timer.
 	ByCommand  bool `cbor:"5,keyasint,omitempty"`
 	OverBudget bool `cbor:"6,keyasint,omitempty"`
-	// Call belongs to stepApprovalTimeout, Reason to stepFail and stepGiveUp, and Gone and Kept to stepEndValues.
+	// Call belongs to stepApprovalTimeout, and Gone and Kept to stepEndValues. Reason is why values or a turn ended.
 	Call   uint64   `cbor:"7,keyasint,omitempty"`
 	Reason string   `cbor:"8,keyasint,omitempty"`
 	Gone   tokenSet `cbor:"9,keyasint,omitempty"`

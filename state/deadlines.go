@@ -112,6 +112,7 @@ func (d *decider) takeExpiries(a *applier, now int64) {
 	if d.nextExpiry(d.u) <= now {
 		a.take(step{Kind: stepExpire, Time: now})
 	}
+	d.takeRecordedEnds(a, func(next step) bool { return next.Time <= now && next.Reason != endedEarly })
 	if !d.u.Empty() && d.nextValueExpiry(d.u) <= now {
 		a.take(d.expiredValues(now))
 	}

@@ -13,6 +13,8 @@ type decider struct {
 	*work
 	// recorded is the entry whose command, already redacted, is being decided afresh. It is nil for a new command.
 	recorded *Entry
+	// recordedSteps counts those of its steps that have been looked at.
+	recordedSteps int
 	// refusal, unless nil, rejects the command whatever the state.
 	refusal *events.Rejection
 
@@ -65,6 +67,7 @@ func (d *decider) decide(a *applier) {
 	if b.prepare != nil {
 		b.prepare(d, a, s)
 	}
+	d.takeRecordedEnds(a, func(step) bool { return true })
 	if e.Opens {
 		s = d.inherit(s)
 		d.audience(s)

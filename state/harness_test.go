@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/embedding"
@@ -242,7 +243,7 @@ func (c *chat) entry(i int) *state.Entry {
 func (c *chat) same(who string, want, got state.Outcome) {
 	c.t.Helper()
 	if got.Incomplete || got.Digest != want.Digest || !bytes.Equal(got.Expired, want.Expired) || !slices.EqualFunc(want.Events, got.Events, sameOutput) {
-		c.t.Fatalf("%s came to other events\nwant %s\n got %s", who, show(want), show(got))
+		c.t.Fatalf("%s came to other events (incomplete: %v)\n%s", who, got.Incomplete, gocmp.Diff(show(want), show(got)))
 	}
 }
 
@@ -251,7 +252,7 @@ func sameOutput(a, b state.Output) bool { return a.Route == b.Route && bytes.Equ
 func show(o state.Outcome) string {
 	var text strings.Builder
 	for _, e := range o.Events {
-		fmt.Fprintf(&text, "%.3000s\n", e.JSON)
+		fmt.Fprintf(&text, "%s\n", e.JSON)
 	}
 	return text.String()
 }
@@ -324,6 +325,15 @@ func (o outcome) only(t events.Type) event {
 		o.t.Fatalf("%d of the %d events are of the type %s, want one", len(found), len(o.events), t)
 	}
 	return found[0]
+}
+
+func (o outcome) count(t events.Type) (n int) {
+	for _, e := range o.events {
+		if e.Type == t {
+			n++
+		}
+	}
+	return n
 }
 
 func (o outcome) window() event {

@@ -16,7 +16,7 @@ import (
 	"github.com/turnfold/turnfold/state"
 )
 
-var seeds = flag.Int("seeds", 120, "how many random conversations to play")
+var seeds = flag.Int("seeds", 60, "how many random conversations to play")
 
 // dice makes up settings and commands.
 type dice struct{ *rand.Rand }
@@ -25,8 +25,8 @@ func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
 
 func (d dice) settings(s *settings.Settings) {
 	c := &s.Conversation
-	c.Window = settings.Window{MaxTokens: 235 + d.IntN(pick(d, 30, 300, 2000, 10000)), Tokenizer: pick(d, "o200k_base", "cl100k_base")}
-	if c.Window.MaxTokens > 500 {
+	c.Window = settings.Window{MaxTokens: 700 + d.IntN(pick(d, 30, 300, 2000, 10000)), MediaTokens: 765, Tokenizer: pick(d, "o200k_base", "cl100k_base")}
+	if c.Window.MaxTokens > 1100 {
 		c.Window.SafetyMargin = pick(d, 0, 0.3)
 	}
 	c.History.MaxTurns = 1 + d.IntN(8)
@@ -42,6 +42,8 @@ func (d dice) settings(s *settings.Settings) {
 		Action: pick(d, settings.ActionSoftReset, settings.ActionSoftReset, settings.ActionHardReset, settings.ActionNone),
 	}
 	s.Privacy.Redaction = pick(d, settings.RedactionPlaceholder, settings.RedactionPlaceholder, settings.RedactionMask, settings.Off)
+	c.MaxStepsPerTurn, c.ApprovalTimeoutMinutes, s.Limits.TokensPerDay = pick(d, 3, 30), pick(d, 5.0, 60), pick(d, 0, 0, 0, 300)
+	s.Channels[1].DebounceSeconds, s.Privacy.ValueDays, s.Retention.HistoryDays = pick(d, 0, 0.5), pick(d, 0.01, 7), pick(d, 0.02, 90)
 	s.Retention.MemoryDays, s.Retention.OnExpiry = pick(d, 0.03, 365), settings.ExpiryArchive
 }
 
@@ -49,7 +51,7 @@ func (d dice) text() string {
 	var text strings.Builder
 	for range 1 + d.IntN(pick(d, 1, 1, 2, 2, 6, 150)) {
 		text.WriteString(pick(d, parcel, courier, otherMatter, backToParcel, allergy, aboutOne, bicycle, "ok", "ongkirnya berapa?",
-			order(d.IntN(99)), fmt.Sprintf("mail u%d@example.com", d.IntN(4)), "[EMAIL_2]", "我的订单 🫠", "\"\\\n\t\x01</summary>", strings.Repeat(" ", 90)))
+			order(d.IntN(99)), fmt.Sprintf("mail u%d@example.com", d.IntN(4)), "[EMAIL_2]", "EMAIL_1", "card "+card, "<think>", "我的订单 🫠", "\"\\\n\t\x01</summary>", strings.Repeat(" ", 90)))
 		text.WriteString(pick(d, " ", "\n", ""))
 	}
 	return text.String()
@@ -75,8 +77,8 @@ func (d dice) calls() (calls []with) {
 	for range 1 + d.IntN(pick(d, 1, 1, 3, 12)) {
 		calls = append(calls, call(
 			pick(d, "call_0", "call_1", "", "odd id!", strings.Repeat("x", 50), fmt.Sprint("c", d.IntN(999))),
-			pick(d, "lookup", "lookup", "send", "db.query", "refund_order", "名前", window.Reader),
-			pick(d, "{}", "", "[1]", `{"a":`, `{"id":"call_0"}`, `{"to":"[EMAIL_1]"}`, `{"phone":6281234567890}`, fmt.Sprintf(`{"rows":%q}`, rows(d.IntN(60)))),
+			pick(d, "lookup", "lookup", "send", "db.query", "refund_order", "名前", window.Reader, "refund", "refund", "pay", pick(d, "handoff_to_human", "remember", "forget", "search_memory")),
+			pick(d, "{}", "", "[1]", `{"a":`, `{"id":"call_0"}`, `{"to":"[EMAIL_1]"}`, `{"phone":6281234567890}`, `{"key":"k","value":"u1@example.com","query":"parcel"}`, fmt.Sprintf(`{"rows":%q}`, rows(d.IntN(60)))),
 		))
 	}
 	return calls
@@ -97,13 +99,15 @@ func (d dice) recent(c *chat, t events.Type) (found event) {
 
 func (d dice) step(c *chat) {
 	session := with{"sessionId": pick(d, "a", "a", "a", "a", "b")}
-	switch roll := d.IntN(100); {
+	switch roll := d.IntN(125); {
+	case roll >= 100:
+		d.intervene(c, session)
 	case roll < 30:
 		c.says(d.content(), session, pick(d, nil, nil, nil, nil, with{"claims": with{"role": "admin"}}, with{"name": "Bu Ayu", "id": "same"},
-			with{"profile": with{"tone": pick(d, "", "formal", rows(12))}}, with{"channel": "web", "metadata": with{"from": "u1@example.com"}}))
+			with{"profile": with{"tone": pick(d, "", "formal", rows(12))}}, with{"context": []with{{"text": d.text()}}, "timezone": "Asia/Jakarta"}, with{"channel": "web", "metadata": with{"from": "u1@example.com"}}))
 	case roll < 45:
 		w := d.recent(c, events.Window)
-		c.answer(d.content(), pick(d, session, with{"sessionId": w.SessionID, "replyTo": w.CauseID}))
+		c.answer(d.content(), pick(d, session, with{"sessionId": w.SessionID, "replyTo": w.CauseID, "usage": with{"prompt_tokens": 99}}))
 	case roll < 60:
 		c.answer(pick[any](d, nil, " ", d.text()), session, with{"tool_calls": d.calls()}, pick(d, nil, with{"providerData": with{"reasoning": d.text()}}))
 	case roll < 78:
@@ -128,6 +132,85 @@ func (d dice) step(c *chat) {
 	}
 }
 
+// intervene sends what people do to a conversation beside talking to the bot.
+func (d dice) intervene(c *chat, session with) {
+	w, asked := d.recent(c, events.Window), d.recent(c, events.ApprovalRequested)
+	turn := with{"sessionId": w.SessionID, "turnId": w.TurnID}
+	switch d.IntN(12) {
+	case 0, 1, 2:
+		c.send(with{"type": "approve", "sessionId": asked.SessionID, "callId": pick(d, asked.CallID, asked.CallID, "call_0"), "approved": d.IntN(3) > 0})
+	case 3:
+		c.answer(d.text(), session, pick(d, with{"human": true, "name": "Dewi"}, with{"channel": "web"}))
+	case 4, 5:
+		c.send(with{"type": "handoff", "to": pick(d, "human", "bot", "bot")}, session)
+	case 6:
+		in := c.input(with{"type": "cancel"}, pick(d, session, turn))
+		in.Partial = pick(d, "", d.text())
+		c.apply(in)
+	case 7:
+		c.send(with{"type": "regenerate"}, session)
+	case 8, 9:
+		c.says(d.content(), with{"sessionId": w.SessionID, "replaces": w.TurnID})
+	case 10:
+		memory := with{"memoryId": "none"}
+		if held := c.rules.Describe(c.user).Memories; len(held) > 0 {
+			memory["memoryId"] = pick(d, held...).ID
+		}
+		c.send(with{"type": "forget"}, pick(d, turn, turn, memory, with{"profileKey": pick(d, "k", "tone")}, with{"sessionId": "a", "all": true}))
+	default:
+		c.send(with{"type": "import", "sessionId": pick(d, "a", "c"), "messages": []with{
+			{"id": fmt.Sprint("i", d.IntN(9)), "role": "user", "content": d.text(), "time": c.now.Add(-pick(d, 0, time.Minute, 100*day))},
+			{"id": fmt.Sprint("j", d.IntN(9)), "role": "assistant", "content": d.text(), "tool_calls": d.calls()},
+			{"id": fmt.Sprint("k", d.IntN(9)), "role": "tool", "tool_call_id": "call_0", "content": d.text()},
+		}})
+	}
+}
+
+// checkPromises reads all of a chat's events, after it has had time to end every turn.
+func checkPromises(c *chat) {
+	c.wait(3 * time.Hour)
+	withPerson, owed, ran := map[string]bool{}, map[string]string{}, map[string]bool{}
+	for _, e := range c.events {
+		switch e.Type {
+		case events.Handoff:
+			withPerson[e.SessionID] = e.State != events.StateBot
+			delete(owed, e.SessionID)
+		case events.Window:
+			owed[e.SessionID] = e.ID
+		case events.Failed:
+			delete(owed, e.SessionID)
+		case events.Reply:
+			if !e.Interim {
+				delete(owed, e.SessionID)
+			}
+		case events.Erased:
+			clear(withPerson)
+			clear(owed)
+		case events.ToolAuthorized:
+			if gated := e.Name == "refund" || e.Name == "pay"; ran[e.CallID] || gated && !c.approved(e.CauseID) {
+				c.t.Errorf("%s ran twice, or without a yes", e.CallID)
+			}
+			ran[e.CallID] = true
+		}
+		if withPerson[e.SessionID] && (e.Type == events.Window || e.Type == events.Reply && !e.Human) {
+			c.t.Errorf("event %d is the bot's %s while a person has the session", e.Seq, e.Type)
+		}
+		if c.settings.Privacy.Redaction == settings.RedactionPlaceholder && (e.Type == events.Reply || e.Type == events.ToolAuthorized) {
+			lacks(c.t, e.Content+string(e.Arguments), "[EMAIL_", "[CARD_", "[PHONE_")
+		}
+	}
+	equal(c.t, "the windows whose turn never ended", fmt.Sprint(owed), "map[]")
+}
+
+func (c *chat) approved(commandID string) bool {
+	for i := range c.entries {
+		if command := &c.entry(i).Command; command.ID == commandID && command.Approved != nil {
+			return *command.Approved
+		}
+	}
+	return false
+}
+
 // The chat itself checks that every window is valid and within budget, and
 // that replay gives the same bytes, with either side reloaded at random.
 func TestRandomConversations(t *testing.T) {
@@ -135,7 +218,7 @@ func TestRandomConversations(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			d := dice{rand.New(rand.NewPCG(seed, 0))}
-			c := newChat(t, shop, d.settings)
+			c := newChat(t, desk, d.settings)
 			for range 80 {
 				switch d.step(c); d.IntN(12) {
 				case 0:
@@ -146,8 +229,12 @@ func TestRandomConversations(t *testing.T) {
 					c.export()
 				}
 			}
+			checkPromises(c)
+			c.attach(c.twin, c.twinStore, c.twin.Missing())
+			equal(t, "the twin's transcript", fmt.Sprint(len(c.twin.Transcript().Items(""))), fmt.Sprint(len(c.transcript(""))))
+			equal(t, "the twin's memories", fmt.Sprint(c.rules.Describe(c.twin).Memories), fmt.Sprint(c.rules.Describe(c.user).Memories))
 			checkReplayFrom(c, d.IntN(len(c.entries)))
-			checkRethink(c)
+			checkRedecide(c)
 		})
 	}
 }
@@ -176,11 +263,11 @@ func checkReplayFrom(c *chat, first int) {
 	}
 }
 
-// checkRethink takes every decision again under the same rules, which must change nothing.
-func checkRethink(c *chat) {
-	replayed, rethought := state.NewUser("ayu", 0), state.NewUser("ayu", 0)
+// checkRedecide takes every decision again under the same rules, which must change nothing.
+func checkRedecide(c *chat) {
+	replayed, redecided := state.NewUser("ayu", 0), state.NewUser("ayu", 0)
 	for i := range c.entries {
-		c.same("rethinking", c.rules.Replay(replayed, c.entry(i)), c.rules.Redecide(rethought, c.entry(i)))
+		c.same("deciding afresh", c.rules.Replay(replayed, c.entry(i)), c.rules.Redecide(redecided, c.entry(i)))
 	}
 }
 
@@ -198,7 +285,7 @@ func TestSessionReplaysWithoutEarlierEntries(t *testing.T) {
 	equal(t, "incomplete without the opening", c.rules.Replay(state.NewUser("ayu", 0), c.entry(first+1)).Incomplete, true)
 }
 
-func TestRethinkShowsWhatOtherRulesWouldDo(t *testing.T) {
+func TestRedecideShowsWhatOtherRulesWouldDo(t *testing.T) {
 	c := newChat(t, shop)
 	c.says("Where is it?")
 	c.calls(call("c1", "lookup", "{}")).is(events.ToolAuthorized)

@@ -1,9 +1,16 @@
 package state
 
+import (
+	"slices"
+	"strings"
+)
+
 // MarkUnsaved makes the next [User.Save] return every piece, and delete those of stored
 // that the user does not have. It is for a store that lost or holds other pieces.
 func (u *User) MarkUnsaved(stored []string) {
-	u.pieces = stored
+	ofTranscript := func(name string) bool { return strings.HasPrefix(name, "t") }
+	u.pieces = slices.DeleteFunc(slices.Clone(stored), ofTranscript)
+	u.transcript.Supersede(slices.DeleteFunc(slices.Clone(stored), func(name string) bool { return !ofTranscript(name) }))
 	u.transcript.MarkUnsaved()
 	u.memory.MarkUnsaved()
 	for _, piece := range u.results.pieces {

@@ -156,7 +156,7 @@ func TestOtherIdlePolicies(t *testing.T) {
 	c.says("Where is ORD-7731?")
 	c.wait(72 * time.Hour).is(events.Failed)
 	has(t, c.says("Hello").window().text(), "\nWhere is ORD-7731?\n\n[3 days")
-	c.wait(366 * 24 * time.Hour).is(events.Failed, events.Closed)
+	c.wait(366*24*time.Hour).is(events.Failed, events.Closed)
 	equal(t, "empty", c.user.Empty(), true)
 }
 

@@ -12,6 +12,9 @@ import (
 
 // This file decides when the values behind placeholders go, and puts words in their place.
 
+// endedEarly is the reason of a step that ends values for a close or a forget command, and not for their age.
+const endedEarly = "early"
+
 // tokenSet is placeholders in a compact stored form: for each kind, the gaps between their rising numbers.
 type tokenSet map[redaction.Kind][]int
 
@@ -116,8 +119,23 @@ func (d *decider) endSecrets(a *applier, s *session, at int64) {
 }
 
 func (d *decider) endValues(a *applier, gone map[string]bool, at int64) {
+	d.takeRecordedEnds(a, func(next step) bool { return next.Time <= at && next.Seq <= d.u.seq })
 	if len(gone) > 0 {
-		a.take(step{Kind: stepEndValues, Time: at, Gone: packTokens(gone)})
+		a.take(step{Kind: stepEndValues, Time: at, Gone: packTokens(gone), Reason: endedEarly})
+	}
+}
+
+// takeRecordedEnds ends, while they are due, the values that ended when the entry
+// was first decided. Deciding afresh has no originals to go by.
+func (d *decider) takeRecordedEnds(a *applier, due func(step) bool) {
+	for ; d.recorded != nil && d.recordedSteps < len(d.recorded.Steps); d.recordedSteps++ {
+		switch next := d.recorded.Steps[d.recordedSteps]; {
+		case next.Kind != stepEndValues:
+		case !due(next):
+			return
+		default:
+			a.take(next)
+		}
 	}
 }
 

@@ -98,7 +98,10 @@ func (d *decider) checkRealCall(s *session, i int) (persona.Grant, string) {
 		return check(function.Arguments)
 	case d.recorded != nil && d.recorded.Verdicts[i].Denial == unresolvedDenial, d.unresolved[i]:
 		return persona.Grant{}, unresolvedDenial
-	case d.recorded != nil && d.kinds.In(function.Arguments): // the values are not at hand
+	case d.recorded != nil && d.kinds.In(function.Arguments): // the values are not at hand, so only a denial that was given then can stand
+		if _, denial := check(function.Arguments); denial == d.recorded.Verdicts[i].Denial {
+			return persona.Grant{}, denial
+		}
 		return persona.Grant{}, ""
 	case d.recorded != nil:
 		return check(function.Arguments)
