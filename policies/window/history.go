@@ -108,7 +108,7 @@ func (h *History) Holds(id string) bool {
 			return true
 		}
 	}
-	return h.Summary != nil && h.Summary.Shows(func(l *summary.Line) bool { return l.ID == id })
+	return h.Summary != nil && h.Summary.holds(id)
 }
 
 // LastAssistantText returns the newest thing that the assistant or a human agent said, in the window or else in the record.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/summary"
 )
 
@@ -25,14 +24,6 @@ type Summary struct {
 
 	// shown is nil until needed. Set it to nil when the record changes.
 	shown *shownRecord
-}
-
-// shownRecord is the record as windows show it, in at most limit tokens.
-type shownRecord struct {
-	message        Message // with no JSON if nothing fits
-	limit          int
-	zone           string
-	pointsToReader bool
 }
 
 // Size estimates the bytes of heap that s, which may be nil, holds.
@@ -203,65 +194,6 @@ func (e *Editor) compactRecord() {
 		e.compactor().Fit(&s.Record, e.recordOf(max(e.recordRoom()-recordFraming-e.room.tokens/8, e.room.tokens*3/8)))
 		s.shown = nil
 	}
-}
-
-// appendRecord writes the record's lines in at most limit tokens, and counts them.
-func (e *Editor) appendRecord(dst []byte, limit int) (_ []byte, count int, shown *summary.Record) {
-	if e.Summary == nil {
-		return dst, 0, nil
-	}
-	shown = &e.Summary.Record
-	for goal := limit; goal > 0 && !shown.Empty(); goal = goal * 3 / 4 {
-		out, count := shown.Append(dst, e.layout.Zone, e.counter.Counter)
-		if count <= limit {
-			return out, count, shown
-		}
-		shown = new(e.Summary.Clone())
-		if w := shown.Written; w != nil {
-			short := *w
-			short.Text = e.counter.CutMiddle(w.Text, goal/2, " … ")
-			shown.Written = &short
-		}
-		summary.Compactor{Counter: e.counter.Counter}.Fit(shown, summary.Room{Tokens: goal * 7 / 8, Bytes: maxRecordBytes})
-	}
-	return dst, 0, nil
-}
-
-// SummaryText returns the record as a window would quote it.
-func (e *Editor) SummaryText() string {
-	text, _, _ := e.appendRecord(nil, e.recordLimit-recordFraming)
-	return strings.TrimSpace(string(text))
-}
-
-// recordMessage returns the message that quotes the record, or nil.
-func (e *Editor) recordMessage() *Message {
-	s := e.Summary
-	if s == nil {
-		return nil
-	}
-	if s.shown == nil || s.shown.limit != e.recordLimit || s.shown.zone != e.layout.Zone.String() {
-		s.shown = e.showRecord()
-	}
-	if s.shown.message.JSON == "" {
-		return nil
-	}
-	return &s.shown.message
-}
-
-func (e *Editor) showRecord() *shownRecord {
-	shown := &shownRecord{limit: e.recordLimit, zone: e.layout.Zone.String()}
-	framing := e.preamble.frame.recordFraming
-	buffer := scratch.Get().(*[]byte)
-	defer scratch.Put(buffer)
-	text, count, record := e.appendRecord((*buffer)[:0], e.recordLimit-framing)
-	if record == nil {
-		return shown
-	}
-	quoted := wrap(recordTag, recordIntro, string(text))
-	*buffer = append(events.AppendString(append(text[:0], `{"role":"user"`+contentKey...), quoted), '}')
-	shown.message = Message{Kind: Note, JSON: string(*buffer), ContentEnd: int32(len(*buffer) - 1), Tokens: int32(framing + count)}
-	shown.pointsToReader = slices.ContainsFunc(record.Lines, func(l summary.Line) bool { return l.Stored })
-	return shown
 }
 
 // Briefing tells a person who takes the conversation over what they need to

@@ -84,6 +84,7 @@ func TestRecordKeepsItsStartUntilOneBigStep(t *testing.T) {
 	if rewrites == 0 || rewrites > 25 {
 		t.Errorf("the record's start changed at %d of 58 evictions", rewrites)
 	}
+	equal(t, "holds the first and a late request", fmt.Sprint(s.history.Holds("m1"), s.history.Holds("m561")), "false true")
 	inOrder(t, before, "Older messages are left out.\nMentioned earlier: RESI-", "\nMonday 2026-03-02 09:0", "\nUser: Tolong")
 }
 
