@@ -114,7 +114,7 @@ func (a *auditor) read(t testing.TB, s *settings.Settings, output state.Output) 
 	switch e.Type {
 	case events.Window:
 		a.checkWindow(t, s, e)
-	case events.Closed, events.Forgotten:
+	case events.Closed:
 		delete(a.windows, e.SessionID)
 	case events.Erased:
 		clear(a.windows)

@@ -234,7 +234,7 @@ func (c Compactor) mentionsOf(lines []Line, room Room) []Line {
 			switch fromCall := l.Kind == Call || l.Kind == Mention && l.Name != ""; {
 			case typed && !fromCall && (l.Kind == User || l.Kind == Mention):
 				m.Text = mentions(l.Text, typedBytes, shown.String())
-			case !typed && fromCall:
+			case !typed && fromCall && l.Name != Reader: // whose only identifiers of its own are call ids
 				m.Name, m.Text = l.Name, mentions(codesOf(l.Text+" "+l.Outcome), calledBytes, shown.String())
 			}
 			if m.Text == "" {
