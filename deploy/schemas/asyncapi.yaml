@@ -36,7 +36,7 @@ channels:
   events:
     address: turnfold.out.{type}.{route}.{user}
     description: >-
-      The stream TURNFOLD_OUT. The durable consumers workers, tools and
+      The stream TURNFOLD_OUT. The durable consumers workers, tools, agents and
       channel-NAME deliver each event at least once.
     parameters:
       type:
@@ -45,14 +45,38 @@ channels:
         description: >-
           The persona for window and summary-requested, the tool for
           tool-authorized and tool-denied, and otherwise the channel, or _worker,
-          _tool or _ops in an answer to that service. Escaped like the user.
+          _tool, _ops or _agent for that service. Escaped like the user.
       user: {$ref: "#/components/parameters/user"}
     messages:
       event:
         correlationId: {location: $message.payload#/causeId}
         payload: {$ref: event.schema.json}
+  chunks:
+    address: turnfold.chunk.{user}
+    description: Pieces of an answer that a worker is still writing. No stream stores them.
+    parameters:
+      user: {$ref: "#/components/parameters/user"}
+    messages:
+      chunk:
+        payload: {$ref: chunk.schema.json}
+  deltas:
+    address: turnfold.live.{route}.{user}
+    description: Events of the type delta. No stream stores them.
+    parameters:
+      route:
+        description: The channel, or _agent for the redacted form.
+      user: {$ref: "#/components/parameters/user"}
+    messages:
+      delta:
+        payload: {$ref: event.schema.json}
 
 operations:
+  receiveChunk:
+    action: receive
+    channel: {$ref: "#/channels/chunks"}
+  sendDelta:
+    action: send
+    channel: {$ref: "#/channels/deltas"}
   receiveCommand:
     action: receive
     summary: Each stored command takes effect once, in its user's order.

@@ -41,6 +41,7 @@ func commandSchema(g *generator) schema {
 		"role":       {"enum": []events.Role{events.RoleUser, events.RoleAssistant, events.RoleTool}},
 		"tool_calls": {"type": []string{"array", "null"}, "maxItems": events.MaxToolCalls},
 		"refusal":    {"type": []string{"string", "null"}},
+		"to":         {"enum": []events.State{events.StateHuman, events.StateBot}},
 		"limit":      {"minimum": 0, "maximum": events.MaxRecallLimit},
 		"minScore":   {"minimum": 0, "maximum": 1},
 	} {
@@ -48,9 +49,14 @@ func commandSchema(g *generator) schema {
 	}
 	task := requires("type", "task")
 	task["then"] = schema{"anyOf": []schema{{"required": []string{"instructions"}}, {"required": []string{"plan"}}}}
+	forget := requires("type", "forget")
+	forget["then"] = schema{"oneOf": []schema{
+		{"required": []string{"turnId"}}, {"required": []string{"memoryId"}}, {"required": []string{"profileKey"}}, {"required": []string{"all", "sessionId"}},
+	}}
 	s["allOf"] = []schema{
 		requires("type", "turn", "role"), requires("role", "user", "content"), requires("role", "tool", "tool_call_id"),
 		task, requires("type", "recall", "query"), requires("type", "summary", "replyTo"), requires("type", "fail", "replyTo"),
+		requires("type", "handoff", "to"), requires("type", "approve", "callId", "approved"), requires("type", "import", "messages"), forget,
 	}
 	return s
 }
@@ -77,6 +83,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 	config.config = true
 	for name, s := range map[string]schema{
 		"command": commandSchema(protocol),
+		"chunk":   protocol.of(reflect.ValueOf(events.Chunk{}), ""),
 		"event":   eventSchema(t, protocol),
 		"config":  config.of(reflect.ValueOf(*settings.Default()), ""),
 	} {
@@ -119,11 +126,27 @@ func TestCommandSchemaAgreesWithTheDecoder(t *testing.T) {
 		`"type":"turn","role":"tool","tool_call_id":"c"`, `"type":"task","plan":"p"`, `"type":"erase"`, `"type":"recall","query":"q"`,
 		`"type":"turn","role":"system","content":"a"`, `"type":"turn","role":"user"`, `"type":"turn","role":"tool"`, `"type":"task"`,
 		`"type":"reset","mode":"medium"`, `"type":"recall","query":"q","limit":101`, `"type":"fail"`, `"type":"dance"`,
+		`"type":"cancel"`, `"type":"handoff","to":"bot"`, `"type":"handoff","to":"waiting"`, `"type":"approve","callId":"c"`, `"type":"approve","callId":"c","approved":false`,
+		`"type":"forget"`, `"type":"forget","turnId":"t"`, `"type":"forget","turnId":"t","memoryId":"m"`, `"type":"forget","sessionId":"s","all":true`,
 	} {
 		body := `{"id":"1",` + fields + "}"
 		_, rejection := events.DecodeCommand([]byte(body))
 		if err := validate(t, "command", body); (err == nil) != (rejection == nil) {
 			t.Errorf("%s: the schema says %v and the decoder says %v", body, err, rejection)
+		}
+	}
+}
+
+func TestEveryTypeHasItsRow(t *testing.T) {
+	constants := newGenerator(t, "../../events").constants
+	for _, name := range constants["Type"] {
+		if events.Type(name).Spec() == nil {
+			t.Errorf("events.Events lacks %s", name)
+		}
+	}
+	for _, name := range constants["CommandType"] {
+		if (&events.Command{Type: events.CommandType(name), Role: events.RoleUser}).Spec() == nil {
+			t.Errorf("events.Commands lacks %s", name)
 		}
 	}
 }

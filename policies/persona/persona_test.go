@@ -112,6 +112,28 @@ func TestDenialsSayWhyAndRepeatNoValue(t *testing.T) {
 	}
 }
 
+func TestSchemaThatProvidersRefuseIsShownFlatAndStillEnforced(t *testing.T) {
+	s, err := settings.Parse("f", []byte(`
+personas: {default: {allowedTools: [find]}}
+tools: {find: {parameters: {oneOf: [{properties: {id: {type: string}}, required: [id]}, {properties: {mail: {type: string}}, required: [mail]}]}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	catalog, err := persona.NewCatalog(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := catalog.Choose("user", "")
+	if shown := string(p.ToolsJSON); strings.Contains(shown, `"oneOf"`) || !strings.Contains(shown, `"properties":{"id":{"type":"string"},"mail":{"type":"string"}}`) || !strings.Contains(shown, "must also match") {
+		t.Errorf("got %s", shown)
+	}
+	for arguments, allowed := range map[string]bool{`{"id":"1"}`: true, `{}`: false, `{"id":"1","mail":"a"}`: false} {
+		if _, denial := p.Check("user", "ayu", "find", []byte(arguments)); (denial == "") != allowed {
+			t.Errorf("%s: %q", arguments, denial)
+		}
+	}
+}
+
 func TestContext(t *testing.T) {
 	s := settings.Default()
 	s.Personas = map[string]settings.Persona{"terse": {UserContext: []string{"role", "date"}}, "bare": {UserContext: []string{}}}
