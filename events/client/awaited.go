@@ -3,7 +3,7 @@ package client
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,27 +20,21 @@ const (
 
 var errNotAwaited = errors.New("the window's answer is no longer awaited")
 
-// awaitedCheck spares the model the windows that can no longer be answered. When the
+// whileAwaited spares a handler the windows that can no longer be answered. When the
 // processor does not say, the window is answered, and the processor judges the answer.
-type awaitedCheck struct {
-	client *Client
-	// forbidden is set once the broker has refused the question.
-	forbidden atomic.Bool
-}
-
-func (a *awaitedCheck) around(handle handler) handler {
+func (c *Client) whileAwaited(handle handler) handler {
 	return func(ctx context.Context, d *delivery) (*events.Command, error) {
 		if d.event.Type != events.Window {
 			return handle(ctx, d)
 		}
-		if !a.awaited(ctx, d.event) {
+		if !c.awaited(ctx, d.event) {
 			return nil, nil
 		}
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		go func() {
 			for sleep(ctx, awaitedEvery); ctx.Err() == nil; sleep(ctx, awaitedEvery) {
-				if !a.awaited(ctx, d.event) {
+				if !c.awaited(ctx, d.event) {
 					cancel(errNotAwaited)
 				}
 			}
@@ -53,17 +47,17 @@ func (a *awaitedCheck) around(handle handler) handler {
 	}
 }
 
-func (a *awaitedCheck) awaited(ctx context.Context, window *events.Event) bool {
-	if a.forbidden.Load() {
+func (c *Client) awaited(ctx context.Context, window *events.Event) bool {
+	if c.chunksForbidden.Load() {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(ctx, awaitedTimeout)
 	defer cancel()
-	question := a.client.chunkMessage(window.UserID, events.Chunk{SessionID: window.SessionID, ReplyTo: window.CauseID})
-	response, err := a.client.conn.RequestMsgWithContext(ctx, question)
+	question := c.chunkMessage(window.UserID, events.Chunk{SessionID: window.SessionID, ReplyTo: window.CauseID})
+	response, err := c.conn.RequestMsgWithContext(ctx, question)
 	if err != nil {
-		if denied(a.client.conn, question.Subject) && a.forbidden.CompareAndSwap(false, true) {
-			a.client.options.report(errors.New("superseded windows will be answered, since this connection may not publish to " + a.client.options.Namespace.Chunks("")))
+		if denied(c.conn, question.Subject) && c.chunksForbidden.CompareAndSwap(false, true) {
+			c.options.report(fmt.Errorf("answers will not stream and superseded windows will be answered, since the broker forbids publishing to %s; grant that to workers, and restart this one", c.options.Namespace.Chunks("")))
 		}
 		return true
 	}

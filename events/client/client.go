@@ -21,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -66,6 +67,8 @@ type Client struct {
 	options   Options
 	route     string
 	publisher *publisher
+	// chunksForbidden is set once the broker has refused this connection a chunk.
+	chunksForbidden *atomic.Bool
 }
 
 // Connect dials NATS and reconnects for as long as the client is open. It
@@ -92,7 +95,7 @@ func Connect(url string, options Options, natsOptions ...nats.Option) (*Client, 
 // New makes a client on a connection that stays the caller's to close.
 func New(conn *nats.Conn, options Options) *Client {
 	options.SendTimeout = cmp.Or(options.SendTimeout, 30*time.Second)
-	return &Client{conn: conn, options: options, publisher: startPublisher(conn)}
+	return &Client{conn: conn, options: options, publisher: startPublisher(conn), chunksForbidden: &atomic.Bool{}}
 }
 
 // WithToken returns a view of the client whose commands carry another token,

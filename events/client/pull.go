@@ -45,7 +45,7 @@ func (p *puller) run(ctx, working context.Context) error {
 	stopped := make(chan struct{})
 	defer close(stopped)
 	defer p.handBack(func(*delivery) bool { return true })
-	defer p.drain()
+	defer func() { _ = p.drain() }() // its error is only that ctx has ended
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 

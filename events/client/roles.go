@@ -66,7 +66,7 @@ func (c *Client) workerRole(onlyAwaited bool, model func(context.Context, *deliv
 		}, err
 	}
 	if onlyAwaited {
-		handle = (&awaitedCheck{client: c}).around(handle)
+		handle = c.whileAwaited(handle)
 	}
 	return role{handle: handle, fair: true, giveUp: func(e *events.Event, reason string) *events.Command {
 		if e.Type != events.Window {

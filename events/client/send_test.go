@@ -206,3 +206,20 @@ func TestStoreNamesEachCommandsPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestRightsFromBeforeStreamingStillServeAsk(t *testing.T) {
+	b := startBroker(t)
+	c := must(client.Connect(b.server.ClientURL(), client.Options{}, nats.UserInfo("ayu", "p")))
+	t.Cleanup(c.Close)
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	turn := client.UserTurn("", "Halo")
+	asking.Go(func() {
+		shown := ""
+		if _, err := c.AskStreaming(t.Context(), "ayu", turn, func(e *events.Event) { shown += e.Text }); err != nil || shown != "whole" {
+			t.Errorf("showed %q, %v", shown, err)
+		}
+	})
+	b.stored(1)
+	b.emit(events.Event{Type: events.Reply, TurnID: turn.ID, Content: "whole"})
+}

@@ -42,7 +42,7 @@ type Stream struct {
 func (c *Client) newStream(d *delivery) *Stream {
 	attempt := int(d.meta.NumDelivered-1)*attemptsPerDelivery + 1
 	s := &Stream{next: events.Chunk{SessionID: d.event.SessionID, ReplyTo: d.event.CauseID, Attempt: attempt}}
-	if d.event.Type == events.Window {
+	if d.event.Type == events.Window && !c.chunksForbidden.Load() {
 		s.publish = func(chunk events.Chunk) {
 			if c.conn.IsConnected() { // or else the connection would buffer it, and send it late
 				_ = c.conn.PublishMsg(c.chunkMessage(d.event.UserID, chunk))

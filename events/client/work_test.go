@@ -188,3 +188,15 @@ func TestAFullPoolHoldsUpNoOther(t *testing.T) {
 		t.Errorf("%d calls run in a pool of 2", len(started))
 	}
 }
+
+func TestAWorkerKeepsWithinAManagedConsumersLimits(t *testing.T) {
+	b := startBroker(t)
+	config := must(b.js.Consumer(t.Context(), ns.Stream("OUT"), events.WorkersConsumer)).CachedInfo().Config
+	config.MaxRequestBatch, config.MaxRequestExpires = 2, time.Second
+	must(b.js.UpdateConsumer(t.Context(), ns.Stream("OUT"), config))
+	for i := range 20 {
+		b.emit(window("s", fmt.Sprint(i)))
+	}
+	work(b, b.connect(client.Options{OnError: func(err error) { t.Error(err) }}), client.ConsumeOptions{}, say("ok"))
+	b.stored(20)
+}

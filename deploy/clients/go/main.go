@@ -1,4 +1,4 @@
-// This program shows the Go SDK in three roles at once: a worker with a toy
+// This program shows the Go SDK in three roles at once: a streaming worker with a toy
 // model, a tool runner, and a channel that asks one question. Start
 // "turnfold serve --config deploy/configs/support.yaml", and then:
 //
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -43,22 +44,25 @@ func run() error {
 		})
 	}
 
-	start("WORKER_TOKEN", func(c *client.Client) error { return c.Work(ctx, client.ConsumeOptions{}, model) })
+	start("WORKER_TOKEN", func(c *client.Client) error { return c.WorkStreaming(ctx, client.ConsumeOptions{}, model) })
 	start("TOOL_TOKEN", func(c *client.Client) error { return c.RunTools(ctx, client.ConsumeOptions{}, tool) })
 	start("CHANNEL_TOKEN", func(c *client.Client) error {
-		reply, err := c.Ask(ctx, "ayu", client.UserTurn("orders", "Where is ORD-7731?"))
+		_, err := c.AskStreaming(ctx, "ayu", client.UserTurn("orders", "Where is ORD-7731?"), func(e *events.Event) {
+			fmt.Print(e.Text) // only a delta has any
+		})
 		if err != nil {
 			return err
 		}
-		fmt.Println(reply.Content)
+		fmt.Println()
 		finish()
 		return nil
 	})
 	return group.Wait()
 }
 
-// model calls a tool and then repeats its result. A real one would post window.Request to an API.
-func model(_ context.Context, window *events.Event) (client.Answer, error) {
+// model calls a tool and then streams its result. A real one would post window.Request to
+// an API, or use package provider for the other formats.
+func model(_ context.Context, window *events.Event, stream *client.Stream) (client.Answer, error) {
 	var request struct {
 		Messages []struct {
 			Role    events.Role    `json:"role"`
@@ -69,7 +73,10 @@ func model(_ context.Context, window *events.Event) (client.Answer, error) {
 		return client.Answer{}, client.Permanent(err)
 	}
 	if last := request.Messages[len(request.Messages)-1]; last.Role == events.RoleTool {
-		return client.Answer{Text: last.Content.String()}, nil
+		for word := range strings.SplitAfterSeq(last.Content.String(), " ") {
+			_, _ = stream.WriteString(word) // it never fails
+		}
+		return client.Answer{FinishReason: "stop"}, nil
 	}
 	call := events.FunctionCall{Name: "read_order", Arguments: `{"id":"ORD-7731"}`}
 	return client.Answer{ToolCalls: []events.ToolCall{{ID: "call_1", Function: call}}}, nil
