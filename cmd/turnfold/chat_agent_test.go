@@ -72,4 +72,5 @@ tools: {pay: {approval: user}, refund: {approval: agent}}`))),
 	expect(dewi, "", "/deny not yet", `^earlier +user: Where is the fruit\?\n.*approval +refund.*denied +refund: [^\n]*not yet.*reply +Answer 8\n$`)
 	expect(ayu, "", "/human upset\nAnyone there?", `handoff +waiting for a person: upset\n.*message +Anyone there\?\n$`)
 	expect(dewi, "", "Yes, I am here.\n/bot", `handoff +waiting.*handoff +a person has the session\nagent +Dewi: Yes, I am here.\n.*handoff +the bot has the session\n$`)
+	expect(ayu, "", "/human\nStill there?\n/bot\n/forget all", `the bot has the session\nwindow .*reply +Answer 9\n.*closed .*forgot [^\n]*\n$`)
 }

@@ -92,7 +92,9 @@ func (c *chatter) perform(ctx context.Context, line string) error {
 	if command == nil || err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	patient, stop := context.WithTimeout(ctx, max(wait, c.flags.Timeout))
+	defer stop()
+	ctx, cancel := context.WithTimeout(patient, wait)
 	defer cancel()
 	err = c.showOutcome(ctx, command)
 	if errors.Is(err, context.DeadlineExceeded) && wait != c.flags.Timeout {
@@ -101,6 +103,9 @@ func (c *chatter) perform(ctx context.Context, line string) error {
 	}
 	if c.withPerson() || len(c.approvals) > 0 || command.Type == events.CommandHandoff {
 		c.showRest()
+	}
+	if err == nil && c.answering { // the bot has the session back, and a turn to answer
+		_, err = c.showUntil(patient, endsAnswer)
 	}
 	return err
 }
@@ -121,11 +126,14 @@ func (c *chatter) interact(ctx context.Context, lines <-chan string) {
 	var slow, over <-chan time.Time
 	prompted := false
 	for {
-		if awaited == nil && !prompted && !c.printer.streaming && len(c.heard) == 0 {
-			_, _ = fmt.Fprint(c.printer.out, c.printer.label(styleBold, "you"))
-			prompted = true
+		var quiet <-chan time.Time
+		if awaited == nil && !prompted && !c.answering && !c.printer.streaming {
+			quiet = time.After(togetherWithin)
 		}
 		select {
+		case <-quiet:
+			_, _ = fmt.Fprint(c.printer.out, c.printer.label(styleBold, "you"))
+			prompted = true
 		case <-ctx.Done():
 			c.printer.endStreaming()
 			return

@@ -24,7 +24,9 @@ type conversation struct {
 	draft client.Draft
 	// unfinished is the text of the answer that is being streamed.
 	unfinished string
-	state      events.State
+	// answering says that a window has been heard of, and not yet the end of its answer.
+	answering bool
+	state     events.State
 	// approvals are the approval-requested events that are not known to be decided, oldest first.
 	approvals []*events.Event
 }
@@ -81,6 +83,7 @@ func (c *conversation) showDelta(delta *events.Event) {
 }
 
 func (c *conversation) note(e *events.Event) {
+	c.answering = e.Type == events.Window || c.answering && !endsAnswer(e) && e.Type != events.Erased
 	switch e.Type {
 	case events.Handoff:
 		c.state = e.State
@@ -101,22 +104,38 @@ func (c *conversation) withPerson() bool {
 	return c.state == events.StateWaiting || c.state == events.StateHuman
 }
 
+// lastEvents are the events that end the commands which may first cause others, such as a failed turn.
+var lastEvents = map[events.CommandType]events.Type{
+	events.CommandReset: events.Reset, events.CommandClose: events.Closed, events.CommandHandoff: events.Handoff,
+	events.CommandRecall: events.Recalled, events.CommandForget: events.Forgotten, events.CommandErase: events.Erased,
+}
+
 // ends reports whether nothing more will come of a command after e, unless someone else acts.
 func ends(e *events.Event, command *events.Command) bool {
-	if !client.Concerns(e, command) {
+	last, known := lastEvents[command.Type]
+	switch {
+	case !client.Concerns(e, command):
 		return false
+	case e.Type == events.Rejected:
+		return true
+	case known:
+		return e.Type == last
+	case command.Human: // its handoff comes first
+		return e.Type == events.Reply
+	default:
+		return endsAnswer(e)
 	}
+}
+
+// endsAnswer reports whether the bot has no more to say for now.
+func endsAnswer(e *events.Event) bool {
 	switch e.Type {
 	case events.Reply:
 		return !e.Interim
-	case events.Reset, events.Closed: // a turn can cause these too, on its way to a window
-		return e.Reason == events.ReasonRequested
-	case events.Handoff: // a person's turn is followed by its reply
-		return !command.Human
-	case events.Failed, events.Rejected, events.Recalled, events.Erased, events.Forgotten, events.Message, events.ApprovalRequested:
-		return true
+	case events.Handoff:
+		return e.State != events.StateBot
 	default:
-		return false
+		return e.Type == events.Failed || e.Type == events.Message || e.Type == events.ApprovalRequested
 	}
 }
 
@@ -158,14 +177,16 @@ func (c *conversation) showUntil(ctx context.Context, last func(*events.Event) b
 	}
 }
 
+// togetherWithin is the silence after which all the events of one command have come.
+const togetherWithin = 100 * time.Millisecond
+
 // showRest prints what was published together with the last event.
 func (c *conversation) showRest() {
-	const quiet = 100 * time.Millisecond
 	for {
 		select {
 		case e := <-c.heard:
 			c.show(e)
-		case <-time.After(quiet):
+		case <-time.After(togetherWithin):
 			return
 		}
 	}

@@ -59,7 +59,7 @@ func (c *workerCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	stopped := make(chan error, 1)
 	go func() {
 		stopped <- worker.Run(ctx, sdk, client.ConsumeOptions{
-			Consumer: c.Consumer, MaxAttempts: c.Attempts, OnStart: func() { log.Info().Str("model", c.Model).Msg("waiting for windows") },
+			Consumer: c.Consumer, MaxAttempts: c.Attempts, OnStart: func() { log.Info().Msg("waiting for windows") },
 		})
 	}()
 	for {
