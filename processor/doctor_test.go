@@ -53,9 +53,12 @@ func TestTheDoctorFindsWhatIsWrong(t *testing.T) {
 	inbox := orPanic(js.Stream(t.Context(), "TURNFOLD_IN")).CachedInfo().Config
 	inbox.MaxAge = time.Hour
 	orPanic(js.UpdateStream(t.Context(), inbox))
+	output := orPanic(js.Stream(t.Context(), "TURNFOLD_OUT")).CachedInfo()
+	output.Config.MaxBytes = int64(output.State.Bytes) + 1
+	orPanic(js.UpdateStream(t.Context(), output.Config))
 	orPanic(0, orPanic(js.Stream(t.Context(), "TURNFOLD_JOURNAL")).Purge(t.Context()))
 	wantIn(t, i.diagnose(), "problem keys: ", "master.key", "problem consumers: the consumer tools is missing",
-		"problem streams: TURNFOLD_IN is set up so that the broker deletes", "problem marks: data of partition 0 is lost from the journal")
+		"problem streams: TURNFOLD_OUT holds", "problem streams: TURNFOLD_IN is set up so that the broker deletes", "problem marks: data of partition 0 is lost from the journal")
 }
 
 func TestTheDoctorComparesInstances(t *testing.T) {

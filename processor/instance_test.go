@@ -120,7 +120,10 @@ func (i *testInstance) ask(c *client.Client, user string, command events.Command
 }
 
 func (i *testInstance) page(path string) string {
-	response := orPanic(http.Get("http://" + i.HTTPAddress() + path))
+	response, err := http.Get("http://" + i.HTTPAddress() + path)
+	if err != nil {
+		i.t.Fatal(err)
+	}
 	defer func() { _ = response.Body.Close() }()
 	return string(orPanic(io.ReadAll(response.Body)))
 }

@@ -199,6 +199,7 @@ func TestNoUserCanDoMore(t *testing.T) {
 	// Each subject, and the users that may use it.
 	publishers := map[string]string{
 		"turnfold.in.ayu":                                                 "channel worker tool agent ops",
+		"turnfold.tools":                                                  "tool",
 		"turnfold.chunk.ayu":                                              "worker",
 		"turnfold.live.default.ayu":                                       "",
 		"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.agents":                   "agent ops",

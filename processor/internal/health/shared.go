@@ -177,7 +177,10 @@ func (d *Doctor) reportUnread(ctx context.Context, r *Report, c *jetstream.Consu
 		}
 		advice = "The workers that are running read other consumers. Unless those carry these windows too, start one for this."
 	case identity.Tool:
-		level, advice = Problem, "Start a tool runner. Until then, each call ends in a timeout."
+		advice = "Start a tool runner, unless one is busy with long calls. Without one, each call ends in a timeout."
+		if c.NumAckPending == 0 {
+			level = Problem
+		}
 	case identity.Agent:
 		advice = "Start the program that tells people of handoffs and approvals. If they work over HTTP alone, this is harmless."
 	case identity.Channel:

@@ -48,6 +48,8 @@ func newRights(ns events.Namespace, channels []string) *rights {
 	return &rights{ns: ns, out: out, channels: channels, requests: []request{
 		{subject: ns.String() + ".in.*", who: everybody},
 		{subject: ns.Chunks(""), who: workers},
+		// A tool runner outside serve reports the schemas that it has learnt.
+		{subject: ns.String() + ".tools", who: identity.KindsOf(identity.Tool)},
 
 		// Clients look these up before they bind to a durable.
 		{subject: api + "INFO", who: services},

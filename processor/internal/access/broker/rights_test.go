@@ -20,8 +20,9 @@ func TestWhoMayCallWhat(t *testing.T) {
 	f.durable("workers-support", events.Window)
 	f.durable("workersfoo", events.Window)
 	must(f.js.CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "SESSIONS"}))
-	must(f.conn.Subscribe("turnfold.ops.>", func(m *nats.Msg) { _ = m.Respond([]byte("done")) }))
-	must(f.conn.Subscribe("turnfold.chunk.*", func(m *nats.Msg) { _ = m.Respond([]byte("heard")) }))
+	for _, subject := range []string{"turnfold.ops.>", "turnfold.chunk.*", "turnfold.tools", "turnfold.query.*", "turnfold.turns.*"} {
+		must(f.conn.Subscribe(subject, func(m *nats.Msg) { _ = m.Respond([]byte("done")) }))
+	}
 	f.emit(events.Window, "support", "ayu")
 
 	const services, pull = "channel worker tool ops agent", `{"batch":1,"no_wait":true}`
@@ -30,6 +31,9 @@ func TestWhoMayCallWhat(t *testing.T) {
 		{"turnfold.in.budi", "", services},
 		{"turnfold.out.reply.default.ayu", "", ""},
 		{"turnfold.live.default.ayu", "", ""},
+		{"turnfold.tools", "", "tool"},
+		{"turnfold.query.embedded", "", ""},
+		{"turnfold.turns.embedded", "", ""},
 		{"turnfold.chunk.ayu", "", "worker"},
 		{"turnfold.ops.status", "", "ops"},
 		{"$JS.API.CONSUMER.MSG.NEXT.TURNFOLD_OUT.agents", pull, "agent"},
