@@ -12,7 +12,7 @@ type cues struct {
 
 // calibration has a weight for each fitted cue. Fit it again, as
 // docs/memory.md describes, after a change to the ranking or the built-in model.
-var calibration = [...]float64{-7.66, 5.75, 0.71, 2.49, 0.41, 1.21}
+var calibration = [...]float64{-8.72, 5.45, 0.98, 3.44, 1.71, 1.09}
 
 // strangerWeight is not fitted. It takes a good match below the default
 // threshold and leaves a perfect one above it.

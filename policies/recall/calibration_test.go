@@ -30,7 +30,8 @@ type sample struct {
 
 // probe returns the cues of the memory with this text, or of the best if text is "".
 func probe(c *chat, query, text string) (found *cues) {
-	q, seen := c.query(query, defaultMinScore), 0
+	// The fit needs the weak matches too, but not the ranking that small talk gets without a threshold.
+	q, seen := c.query(query, math.SmallestNonzeroFloat64), 0
 	c.rank(&q, func(m match) bool {
 		seen++
 		if text == "" || c.hitOf(m).Text == text {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/turnfold/turnfold/policies/placeholders"
+	"github.com/turnfold/turnfold/policies/redaction"
 )
 
 func essay(subject string, n int) string {
@@ -91,19 +94,20 @@ func TestPlaceholdersAreFoundByKindAndByValue(t *testing.T) {
 	c := newChat()
 	for _, text := range []string{
 		"kirim ke [ADDRESS_1], Depok", "[NAME_1] loves tulips", "[NAME_2] loves chess", "you can use [PHONE_1]", "I was born on [BIRTH_DATE_1]", "I have 1 cat and 2 dogs",
+		"send the invoice to " + placeholders.Gone(redaction.IBAN), "ask " + placeholders.Gone(redaction.Name),
 	} {
 		c.later(day)
 		c.user(text)
 	}
 	for question, want := range map[string]string{
 		"alamat saya apa?": "Depok", "What does [NAME_2] love?": "chess", "What does [NAME_1] love?": "tulips",
-		"What is my phone number?": "[PHONE_1]", "What is my date of birth?": "born",
+		"What is my IBAN?": "invoice", "What is my phone number?": "[PHONE_1]", "What is my date of birth?": "born",
 	} {
 		if got := texts(c.recall(question)); len(got) == 0 || !strings.Contains(got[0], want) {
 			t.Errorf("%q recalls %q", question, got)
 		}
 	}
-	for _, text := range []string{"[EMAIL_1]", "Hi, I'm [NAME_3]", "Who is [NAME]?"} {
+	for _, text := range []string{"[EMAIL_1]", "Hi, I'm [NAME_3]", "Who is [NAME]?", "What have I kept?"} {
 		if got := c.recall(text); got != nil {
 			t.Errorf("%q recalls %q", text, texts(got))
 		}

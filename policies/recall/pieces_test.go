@@ -3,6 +3,7 @@ package recall
 import (
 	"fmt"
 	"maps"
+	"os"
 	"strings"
 	"testing"
 
@@ -104,6 +105,21 @@ func FuzzAnyTextIsStoredAndSearched(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAPieceOfFormat1LoadsWhole(t *testing.T) {
+	data, err := os.ReadFile("testdata/format1-piece.cbor")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []turn{
+		{text: "Are you allergic to peanuts?", sourceID: "t1", model: "m", vector: []int8{127, 0}, time: start.UnixMilli(), session: 1},
+		{text: "Yes", speaker: "Ayu", sourceID: "t2", model: "m", vector: []int8{0, -127}, time: start.UnixMilli() + 1000, session: 1, serial: 1, fromUser: true},
+		{text: "Saya tinggal di Bandung", sourceID: "t3", time: start.UnixMilli() + 3600_000, session: 2, serial: 2, fromUser: true},
+	}
+	if diff := cmp.Diff(want, disk{0: data}.load(t).turns, cmp.AllowUnexported(turn{})); diff != "" {
+		t.Error(diff)
+	}
 }
 
 // FuzzLoad checks that no stored bytes can crash a load, and that what loads can be searched and saved.

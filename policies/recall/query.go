@@ -101,7 +101,8 @@ func (x *index) understand(w *workspace) {
 			}
 		}
 	}
-	in.isIdle = in.content == 0 && in.speaker == 0 && !in.period.named() && !(in.self && !other && (asks || reminds))
+	asksOfSelf := in.self && !other && (asks || reminds)
+	in.isIdle = in.content == 0 && in.speaker == 0 && !in.period.named() && !asksOfSelf
 	switch {
 	case reminds || asks && in.content == 0:
 		in.asked = 1

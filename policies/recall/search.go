@@ -97,7 +97,7 @@ func (s *Store) rank(q *Query, yield func(match) bool) {
 	r.told = zeroed(r.told, len(r.memories))
 	defer r.clearMarks()
 
-	r.dropSpeakerFromVector()
+	r.dropNamesFromVector()
 	r.measureBackground()
 	wanted := min(q.Limit, len(r.memories))
 	size := max(leastShortlist, 2*wanted)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
 )
 
 // sameModel reports whether one model made a turn's vector and the query's.
@@ -21,21 +22,25 @@ func (r *search) cosine(at int32) (cosine float64, ok bool) {
 	return embedding.Similarity(r.query.Vector, r.turns[at].vector), true
 }
 
-// dropSpeakerFromVector embeds a query again without the speaker whom it names, where
-// that is cheap. With the name it is closest to the turns in which others greet that speaker.
-func (r *search) dropSpeakerFromVector() {
-	model := embedding.Builtin()
-	if r.intent.speaker == 0 || r.query.Model != model.Model() {
+// dropNamesFromVector embeds a query again without the speaker whom it names and
+// without placeholders of names, where that is cheap. With a speaker's name it
+// is closest to the turns in which others greet that speaker.
+func (r *search) dropNamesFromVector() {
+	model, text := embedding.Builtin(), r.query.Text
+	if r.query.Vector == nil || r.query.Model != model.Model() {
 		return
 	}
-	var rest strings.Builder
-	for i := range r.words {
-		if word := &r.words[i]; !slices.Contains(r.speakers, word.Term) {
-			rest.WriteString(word.Text + " ")
+	if r.intent.speaker != 0 {
+		var rest strings.Builder
+		for i := range r.words {
+			if word := &r.words[i]; !slices.Contains(r.speakers, word.Term) {
+				rest.WriteString(word.Text + " ")
+			}
 		}
+		text = rest.String()
 	}
-	if vector := model.Vector(rest.String()); vector != nil {
-		r.query.Vector = vector
+	if plain := words.WithoutNames(text); plain != r.query.Text {
+		r.query.Vector = model.Vector(plain)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"unsafe"
 
 	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/policies/recall/internal/words"
 )
 
 // maxStoredBytes bounds a user's stored turns whatever their number.
@@ -30,7 +31,8 @@ type Item struct {
 	Session  uint64           // one run of a session
 	Vector   embedding.Vector // kept, not copied; may be nil
 	Model    string           // the embedder that made Vector
-	// Local, if set, gives each passage of a long turn a vector of its own.
+	// Local, if set, gives each passage of a long turn a vector of its own, and
+	// makes the vector of a turn again without the placeholders of names.
 	Local embedding.Local
 }
 
@@ -80,12 +82,15 @@ func (s *Store) Add(item Item, limit int) {
 		time: item.Time.UnixMilli(), session: item.Session, fromUser: item.FromUser,
 	}
 	if len(text) <= maxPassageBytes {
+		if plain := words.WithoutNames(text); plain != text && item.Local != nil {
+			t.vector, t.model = item.Local.Vector(plain), item.Local.Model()
+		}
 		s.append(t)
 	} else {
 		for _, passage := range passages(text) {
 			t.text = strings.Clone(passage)
 			if item.Local != nil {
-				t.vector, t.model = item.Local.Vector(passage), item.Local.Model()
+				t.vector, t.model = item.Local.Vector(words.WithoutNames(passage)), item.Local.Model()
 			}
 			s.append(t)
 		}
@@ -237,7 +242,7 @@ func (s *Store) Reembed(embedder embedding.Local) {
 	for i := range s.turns {
 		if t := &s.turns[i]; t.model != model {
 			s.bytes -= t.storedBytes()
-			t.vector, t.model = embedder.Vector(t.text), model
+			t.vector, t.model = embedder.Vector(words.WithoutNames(t.text)), model
 			s.bytes += t.storedBytes()
 			s.touch(t.serial)
 			s.index = nil

@@ -52,15 +52,26 @@ func (r *addressReader) evidence() int {
 	if r.hasState {
 		sum++
 	}
+	if r.mayCount() {
+		return sum
+	}
 	if r.hasNumber && (r.street == 1 && (r.isCapitalized || r.hasLongNumber()) || r.street == 0 && r.isCapitalized && (r.isPlace || r.units > 0)) {
 		sum++
 	}
-	// "2 small mountain bikes" counts things.
-	mayCount := r.street == 1 && r.loose > 0 && !r.hasTown && tokenAfter(r.text, r.start).isDigits(1, 1)
-	if r.isWholeText() && !mayCount && r.names > 0 && (r.street > 0 || r.units > 0 || r.hasTown && r.hasNumber) {
+	if r.isWholeText() && r.names > 0 && (r.street > 0 || r.units > 0 || r.hasTown && r.hasNumber) {
 		sum++
 	}
 	return sum
+}
+
+// mayCount reports whether a single digit may count the word after it, as in
+// "2 small mountain bikes" and "Taman Mini 2 tiket".
+func (r *addressReader) mayCount() bool {
+	next := tokenAfter(r.text, r.end)
+	if r.street != 1 || r.hasTown || next.gap != spaceGap || next.isCapitalized() || next.isNumber() || cueOf(next.text)&(ordinary|particle) != 0 {
+		return false
+	}
+	return !r.isCapitalized && tokenAfter(r.text, r.start).isDigits(1, 1) || tokenBefore(r.text, r.end).isDigits(1, 1)
 }
 
 // hasLongNumber reports whether the address opens with a number too large for a count, as in "944 carriage drive".
@@ -208,143 +219,4 @@ func (r *addressReader) readNumber(t token) bool {
 	r.take(t)
 	r.hasNumber, r.awaitsNumber = true, false
 	return true
-}
-
-// readNumbered reads "No. 12", "Blok C2", "RT03" or "Apt 4B".
-func (r *addressReader) readNumbered(word token, role role) bool {
-	value := word
-	if !word.hasDigit() {
-		value = tokenAfter(r.text, word.end)
-		if roleOf(value)&numbered != 0 && !value.hasDigit() && roleOf(value)&role&dwelling != 0 { // RT/RW 03/05
-			value = tokenAfter(r.text, value.end)
-		}
-		const longestCode = 10
-		isCode := len(value.text) <= 2 && role&dwelling != 0 && (value.isCapitalized() || r.end > 0) && value.text != "" && roleOf(value)&noStreet == 0 ||
-			len(value.text) == 1 && value.isCapitalized() && r.end > 0 || isRoman(value.text) && r.end > 0
-		if value.gap > stopGap || !value.hasDigit() && !isCode || len(value.text) > longestCode || value.isDigits(maxHouseNumberLen, longestCode) ||
-			value.isNumber() && role&dwelling != 0 && !isHouseNumber(r.text, value) {
-			return false
-		}
-	}
-	name := strings.ToLower(word.text)
-	switch {
-	case name == "box" && (postOfficeStart(r.text, word) >= 0 || r.units > 0 || r.hasNumber && r.loose == 0):
-		r.street, r.hasNumber = 2, true
-	case role&dwelling != 0 && (name != "box" && name != "flat" || r.end > 0):
-		r.units++
-		isNeighbourhood := name[0] == 'r'
-		r.isIndonesian = r.isIndonesian || isNeighbourhood || name[0] == 'k' || name == "blok"
-		if isNeighbourhood && (strings.Contains(value.text, "/") || r.units > 1) {
-			r.street, r.units = max(r.street, 1), max(r.units, 2)
-		}
-	case r.street == 0 && r.end > 0 && r.loose > 0 && !r.isIndonesian && r.labelled == 0:
-		return false
-	default:
-		r.hasNumber = true
-		if r.isIndonesian && r.street == 1 && name != "km" {
-			r.street = 2
-		}
-	}
-	if r.street <= 1 {
-		r.names += r.loose
-	}
-	r.take(value)
-	r.awaitsNumber = !value.isNumber() // Blok C 12
-	return true
-}
-
-func isRoman(word string) bool {
-	return word != "" && len(word) <= 5 && strings.Trim(word, "IVX") == ""
-}
-
-// readNamed reads a word such as "Jl." or "Kec." and the name after it.
-func (r *addressReader) readNamed(word token, role role) bool {
-	last, count := word, 0
-	for ; count <= maxStreetWords; count++ {
-		t := tokenAfter(r.text, last.end)
-		if !r.continuesName(last, t, count, role) {
-			break
-		}
-		last = t
-	}
-	if count == 0 {
-		return false
-	}
-	r.isIndonesian = r.isIndonesian || !lookUp(foreignStreets, word.text)
-	if role&district != 0 {
-		r.districts++
-	} else {
-		r.noteStreet(role)
-		r.isCapitalized = r.isCapitalized || last.isCapitalized() && (word.isCapitalized() || r.isIndonesian)
-		r.hasNumber = r.hasNumber || last.hasDigit() && r.street == 2
-	}
-	r.names += count
-	r.take(last)
-	r.awaitsNumber = role&district == 0
-	return true
-}
-
-var (
-	foreignStreets = setOf(`rue rua calle avenida avda av via viale piazza corso strada ul ulica carrer paseo travessa chemin quai route highway hwy`)
-	// nameLinks are the lower-case words inside a capitalized name.
-	nameLinks = setOf(`de del della dei di da do dos das du des la le van von bin`)
-)
-
-// continuesName reports whether t is the next word of a name of count words that ends with last.
-func (r *addressReader) continuesName(last, t token, count int, kind role) bool {
-	const longestTitle = 4 // Jend., Prof., H.
-	if t.text == "" || t.gap > stopGap || t.gap == stopGap && count > 0 && (len(last.text) > longestTitle && !strings.EqualFold(last.text, "letjen") || last.hasDigit()) {
-		return false
-	}
-	role, next := roleOf(t), tokenAfter(r.text, t.end)
-	switch {
-	case t.isNumber(): // Jl. 17 Agustus, Gang 5, Route 66
-		return count == 0 && kind&district == 0 && isHouseNumber(r.text, t) && (kind&ambiguous == 0 || r.end > 0)
-	case role&numbered != 0 && (t.hasDigit() || next.hasDigit() || role&dwelling != 0):
-		return false
-	case count == 0 || last.isNumber():
-		return isStreetWord(t) && (count == 0 || t.isCapitalized() && !isTown(r.text, t)) || kind&ambiguous == 0 && role&inner != 0 ||
-			lookUp(months, t.text) || len(t.text) == 1 && t.isCapitalized() ||
-			lookUp(nameLinks, t.text) && next.isCapitalized() && !strings.EqualFold(t.text, "di")
-	case role&(district|townBefore) != 0, role&streetBefore != 0 && role&ambiguous == 0:
-		return false
-	case lookUp(nameLinks, t.text):
-		return next.isCapitalized() && !isTown(r.text, next) && t.text != "di"
-	case last.isCapitalized() && !t.isCapitalized():
-		return isStreetWord(t) && next.hasDigit() && next.gap == spaceGap && kind&ambiguous == 0
-	case isTown(r.text, t): // part of the name in "Jl. Raya Bogor" and "Jl. Lama Depok No. 4"
-		return strings.EqualFold(last.text, "raya") && count == 1 || next.gap <= stopGap && (roleOf(next)&numbered != 0 || next.isDigits(1, 3))
-	}
-	return isStreetWord(t) || len(t.text) == 1 && t.isCapitalized() || t.hasDigit() && len(t.text) <= len("VIII/12a") || role&inner != 0 && t.isCapitalized() ||
-		strings.EqualFold(last.text, "pasar")
-}
-
-// readPostcode reads the postcode that closes an address. After a town it becomes a value of its own.
-func (r *addressReader) readPostcode(t token) bool {
-	end := postcodeEnd(r.text, t)
-	if end == 0 || r.awaitsNumber && !r.hasNumber && len(t.text) < 5 || r.street == 0 && r.loose == 0 && r.units == 0 && !r.hasTown {
-		return false
-	}
-	r.hasState = r.loose > 1 && len(r.last.text) == 2 && len(t.text) > 3
-	if r.end == r.last.end {
-		r.end, r.hasTown = end, true
-	} else {
-		r.postcode = span{t.start, end, Address}
-	}
-	r.last = token{text: t.text, start: t.start, end: end}
-	return true
-}
-
-// postcodeEnd returns the end of the postcode that starts with t, or 0: 40135, 94306-1234, SW1A 2AA, K1A 0B1.
-func postcodeEnd(text string, t token) int {
-	next := tokenAfter(text, t.end)
-	digitsEnd, _ := skip(t.text, 0, digits)
-	switch {
-	case next.gap == spaceGap && (cueOf(next.text)&unit != 0 || next.isDigits(3, 4) && digitsEnd < 5), followsCurrency(text, t.start):
-	case t.isDigits(4, 6) && (t.text[0] != '0' || !next.isNumber()), digitsEnd == 5 && len(t.text) == len("94306-1234") && t.text[5] == '-':
-		return t.end
-	case !t.isNumber() && t.hasDigit() && len(t.text) <= 4 && next.gap == spaceGap && len(next.text) == 3 && next.isNumber() && isLetter(next.text[1]):
-		return next.end
-	}
-	return 0
 }

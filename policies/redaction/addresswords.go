@@ -69,7 +69,7 @@ var addressRoles = tableOf(map[role]string{
 		what which when where who how why any some all each every other another same wrong right only just also about near down up off across along per
 		phone mobile contact email name ssn zip postcode code order orders address card account number date time change update need want
 		second seconds minute minutes min mins hour hours hr hrs day days week weeks month months year years mile miles star stars seat seats
-		gb tb mb usb ssd hard flash disk google test wheel one two long short best good bad easy quick more most
+		gb tb mb usb ssd hard flash disk google top supreme superior test wheel one two long short best good bad easy quick more most
 		windows android iphone version terminal gate room platform chapter page step level item items ticket tickets table line lines
 		monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday
 		di ke dari dan atau yang yg ini itu ya yah kak ka gan sis dong deh sih nih kok aja saja juga lagi sudah udah belum masih tidak gak ga nggak bisa mau

@@ -23,7 +23,7 @@ func (s *scanner) birthDateNear(start, end int, c cue) {
 	isBirthday := c&birthCue == 0
 	for range maxLabelDistance {
 		t := tokenAfter(s.text, previous.end)
-		if endsSentence(previous, t) {
+		if endsSentence(previous, t) && (previous.end != end || t.text == "") { // the label may be abbreviated
 			break
 		}
 		if dateEnd, hasYear := readDate(s.text, t, true); dateEnd > 0 {

@@ -47,6 +47,11 @@ func isExpression(text string, value secretValue, t tie) bool {
 	return isAssigned && (isCompound || namesSecret) || namesSecret && isOneOf(at(rest, 0), "),;")
 }
 
+// isAttributeValue recognises the word in type="password", which labels nothing.
+func isAttributeValue(text string, start, end int) bool {
+	return at(text, start-2) == '=' && isOneOf(at(text, start-1), `"'`) && at(text, end) == text[start-1]
+}
+
 // opensArguments reports whether the bracket that text starts with closes on
 // its line, with nothing but more code directly after it.
 func opensArguments(text string) bool {
@@ -60,9 +65,10 @@ func isRemote(text string, start, end int) bool {
 	if strings.HasPrefix(text[start:], "git@") {
 		return true
 	}
-	before := text[:start]
-	return at(text, end) == ':' && isOneOf(at(text, end+1), "/~") ||
-		strings.HasSuffix(before, "ssh://") || strings.HasSuffix(before, "ssh ") || strings.HasSuffix(before, "sftp ")
+	before := text[max(0, start-maxContextBytes):start]
+	line := before[strings.LastIndexAny(before, "\n`")+1:]
+	return at(text, end) == ':' && isOneOf(at(text, end+1), "/~") || strings.HasPrefix(line, "ssh -") ||
+		strings.HasSuffix(line, "ssh://") || strings.HasSuffix(line, "ssh ") || strings.HasSuffix(line, "sftp ")
 }
 
 // hasCommonTLD tells "budi @ example.com" from the matrix product "x @ self.weights".
@@ -137,10 +143,12 @@ func (c candidate) isSeries() bool {
 	if len(c.groups) < 3 || c.plus || c.bracket || !c.separatedBy(" ") || c.hasPrefix("62") && len(c.group(0)) == 2 {
 		return false
 	}
+	// A group with a leading zero is no number of its own, except in a lottery's draw.
+	mayBeDraw := c.grouped(2, 2, 2, 2, 2, 2) && !c.isIndonesianMobile()
 	rises, isRound, longest := true, true, 0
 	for i := range c.groups {
 		group := c.group(i)
-		if len(group) > 4 || len(group) > 1 && group[0] == '0' || i == 0 && group[0] == '0' {
+		if len(group) > 4 || group[0] == '0' && (len(group) > 1 || i == 0) && !mayBeDraw {
 			return false
 		}
 		longest = max(longest, len(group))
@@ -154,7 +162,7 @@ func (c candidate) isSeries() bool {
 		return false
 	}
 	// Cards come in fours, and two phone numbers in a row have three groups each.
-	return !c.isEvenlyGrouped() && !c.grouped(3, 3, 4, 3, 3, 4) && (rises || longest < 4 && !c.isCard())
+	return !c.isEvenlyGrouped() && !c.grouped(3, 3, 4, 3, 3, 4) && (rises || longest < 4 && !c.isCard() && !c.hasPrefix("0"))
 }
 
 func (c candidate) isYears() bool {

@@ -45,7 +45,8 @@ func (s *scanner) contextBefore(start int) context {
 	if x.label == 0 {
 		before := strings.TrimRight(s.text[max(0, start-maxContextBytes):start], " :=")
 		previous := cueBefore(before, len(before))
-		x.isUnexplained = x.nearest == 0 && s.key == "" && !s.isJSONNumber && previous&(accountCue|numberWord) == 0
+		x.isUnexplained = x.nearest == 0 && s.key == "" && !s.isJSONNumber && previous&(accountCue|numberWord) == 0 &&
+			!strings.HasSuffix(s.text[:start], " = ")
 		if previous&accountCue != 0 {
 			x.nearest = referenceCue // "I called about 88213345"
 		}

@@ -145,7 +145,7 @@ func markByModel(words []names.Word, isName []bool, isRequested bool) (sure map[
 	model := names.Builtin()
 	scores := model.Scores(words)
 	for i := range scores {
-		if lookUp(titles, words[i].Text) {
+		if lookUp(titles, words[i].Text) || cueOf(words[i].Text)&(birthCue|passportCue|bankCue|npwpCue|ssnCue|ibanCue) != 0 {
 			scores[i] = names.Never
 		}
 		score := scores[i]
@@ -166,6 +166,13 @@ func markByModel(words []names.Word, isName []bool, isRequested bool) (sure map[
 	}
 	for i := len(words) - 2; i >= 0; i-- {
 		extend(i, i+1)
+	}
+	// A mistake stays with the user as a known name, so an everyday word on its own must be beyond doubt.
+	for i, word := range words {
+		isAlone := (i == 0 || !isName[i-1]) && (i+1 == len(words) || !isName[i+1])
+		if isName[i] && isAlone && !isRequested && scores[i] <= sureNameScore && model.IsCommon(word.Text) {
+			isName[i] = false
+		}
 	}
 	return sure
 }

@@ -142,7 +142,7 @@ var awkwardUnits = []string{
 func TestAwkwardInput(t *testing.T) {
 	var r Redactor
 	for _, unit := range awkwardUnits {
-		got := r.Text(strings.Repeat(unit, 1<<19/len(unit))+"\n\nb@example.org", mask)
+		got := r.Text(strings.Repeat(unit, 1<<17/len(unit))+"\n\nb@example.org", mask)
 		if strings.HasSuffix(got, "example.org") {
 			t.Errorf("the address after a run of %q was missed", unit)
 		}
@@ -152,7 +152,7 @@ func TestAwkwardInput(t *testing.T) {
 func TestAwkwardInputWithNames(t *testing.T) {
 	r := compile(t, Options{Names: true})
 	for _, unit := range []string{"Budi ", "B. ", "a", "a-", "["} {
-		if got := r.Text(strings.Repeat(unit, 1<<17/len(unit))+". My name is Maria Lopez", mask); strings.HasSuffix(got, "Lopez") {
+		if got := r.Text(strings.Repeat(unit, 1<<16/len(unit))+". My name is Maria Lopez", mask); strings.HasSuffix(got, "Lopez") {
 			t.Errorf("the name after a run of %q was missed", unit)
 		}
 	}

@@ -95,6 +95,10 @@ func (s *scanner) word(start int) int {
 	if c&secretCues != 0 && (lettersEnd == end || c&pinCue != 0) {
 		s.secretAfter(start, lettersEnd, c)
 	}
+	const dotted = "d.o.b"
+	if len(word) == 1 && strings.EqualFold(text[start:min(len(text), start+len(dotted))], dotted) {
+		s.birthDateNear(start, start+len(dotted), birthCue)
+	}
 	if c&(birthCue|birthdayCue) != 0 {
 		s.birthDateNear(start, lettersEnd, c)
 	}

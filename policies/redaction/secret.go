@@ -35,6 +35,9 @@ func (s *scanner) secretAfter(start, end int, c cue) {
 		return
 	}
 	text := s.text
+	if isAttributeValue(text, start, end) {
+		return
+	}
 	if label&passwordCue != 0 {
 		s.passwordBefore(start)
 	}

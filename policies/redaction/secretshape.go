@@ -47,7 +47,7 @@ func looksLikePassword(word string, isTied bool) bool {
 // isKeyValue wants a long run of key characters with a digit or mixed case in it.
 func isKeyValue(word string, isQualified bool) bool {
 	const minQualifiedLen = 8
-	if len(word) < minQualifiedLen || len(word) < minKeyLen && !isQualified || strings.Contains(word, "://") {
+	if len(word) < minQualifiedLen || len(word) < minKeyLen && !isQualified || strings.Contains(word, "://") || !isQualified && strings.Count(word, ":") > 1 {
 		return false
 	}
 	var seen charset

@@ -79,11 +79,11 @@ func Scan(dst []Word, text string) (all []Word, wording uint64) {
 			i++
 			continue
 		}
-		if text[i] == '[' {
-			if n := redaction.TokenLen(text[i:]); n > 0 {
-				dst = appendPlaceholder(dst, text[i:i+n], len(dst) == sentence)
-				wording = Mix(wording, xxhash.Sum64String(text[i:i+n]))
-				i += n
+		if text[i] == '[' || text[i] == '(' {
+			if token, kindWords := placeholderAt(text[i:]); token != "" {
+				dst = appendPlaceholder(dst, token, kindWords, len(dst) == sentence)
+				wording = Mix(wording, xxhash.Sum64String(token))
+				i += len(token)
 				continue
 			}
 		}
