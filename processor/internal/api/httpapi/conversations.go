@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/turnfold/turnfold/events"
-	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor/internal/api/live"
 	"github.com/turnfold/turnfold/processor/internal/query"
 )
@@ -47,14 +46,7 @@ func unusedID(userID string, created int64, nonce string) string {
 }
 
 func (c *chat) createConversation() error {
-	body, err := c.readBody(maxChatBytes)
-	if err != nil {
-		return err
-	}
-	fields := object{}
-	if len(body) > 0 {
-		fields, err = decodeObject(body)
-	}
+	fields, err := c.readOptionalObject()
 	now := time.Now()
 	made := conversationOf(unusedID(c.userID, now.Unix(), rand.Text()[:16]), now)
 	var metadata object
@@ -76,7 +68,7 @@ func (s *Server) findConversation(r *request, userID, id string) (*conversation,
 		return conversationOf(id, found.CreatedAt), nil
 	case err == nil:
 		return conversationOf(id, time.Unix(created, 0)), nil
-	case !errors.Is(err, query.ErrNotFound) || !unused || r.principal.Kinds&identity.KindsOf(identity.User, identity.Channel) == 0:
+	case !errors.Is(err, query.ErrNotFound) || !unused:
 		return nil, err
 	}
 	status, problem := live.Caller{Relay: s.Relay, Token: r.token}.Status(r.ctx, userID, id)

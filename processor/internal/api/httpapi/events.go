@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/processor/internal/api/feed"
+	"github.com/turnfold/turnfold/processor/internal/query"
 )
 
 // resumeBytes is how much of the missed events is written at a time.
@@ -68,7 +70,7 @@ func (s *Server) getEvents(r *request) error {
 
 	w.out = r.openStream()
 	if lastID != "" {
-		err = listener.Resume(r.ctx, after, w.resume)
+		err = s.resumeEvents(r, listener, after, w)
 	}
 	if err == nil {
 		err = s.relayEvents(r, listener, w)
@@ -121,10 +123,40 @@ func (s *Server) relayEvents(r *request, listener *feed.Listener, w *eventWriter
 	}
 }
 
-// stillTrusted notices that a token's key or issuer has been removed.
+// stillTrusted notices that a token's key, issuer or scopes have been taken away.
 func (s *Server) stillTrusted(r *request) error {
-	_, err := s.Verifier.Verify(r.token, time.Now())
+	now, err := s.Verifier.Verify(r.token, time.Now())
+	if err == nil && (now.Kinds != r.principal.Kinds || now.UserID != r.principal.UserID) {
+		return events.Reject(events.CodeUnauthenticated, "the token's rights have changed; connect again")
+	}
 	return err
+}
+
+// resumeEvents sends what a listener missed. An agent gets real values only of the sessions
+// whose history would show them now, and that reading is logged.
+func (s *Server) resumeEvents(r *request, listener *feed.Listener, after uint64, w *eventWriter) error {
+	shown := map[sessionKey]bool{}
+	return listener.Resume(r.ctx, after, func(e feed.Event) error {
+		if e.Route != events.RouteAgent || !e.Type.Spec().Real || r.principal.Kinds.Has(events.PartyOps) {
+			return w.resume(e)
+		}
+		decoded, err := events.DecodeEvent(e.JSON)
+		if err != nil {
+			return err
+		}
+		key := sessionKey{e.UserID, decoded.SessionID}
+		if _, known := shown[key]; !known {
+			session, err := s.Queries.Session(r.ctx, r.principal, key.userID, key.sessionID)
+			if err != nil && !errors.Is(err, query.ErrNotFound) && !errors.Is(err, query.ErrQuarantined) {
+				return err
+			}
+			shown[key] = err == nil && !session.Redacted
+		}
+		if !shown[key] {
+			return nil
+		}
+		return w.resume(e)
+	})
 }
 
 func (w *eventWriter) resume(e feed.Event) error {

@@ -124,3 +124,32 @@ func TestEachTokenHearsOnlyItsOwnEvents(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentResumesWithRealValuesOnlyWhileAPersonHasTheSession(t *testing.T) {
+	c := shared.user(t)
+	agent := c.as(identity.Agent)
+	heard := agent.open("GET /api/events", "", 200)
+	c.converse("s", "Hi", "Hello")
+	agent.command(`{"type":"handoff","sessionId":"s","to":"human"}`)
+	c.command(turn("m2", "I am ayu@example.com"))
+	contains(t, heard.until("message").joined("content"), "ayu@example.com")
+	resume := func() *reply { return agent.with("Last-Event-ID", "0").open("GET /api/events", "", 200) }
+	contains(t, resume().until("message").joined("content"), "ayu@example.com")
+
+	agent.command(`{"type":"handoff","sessionId":"s","to":"bot"}`)
+	heard.until("handoff")
+	resumed := resume()
+	equal(t, append(resumed.until("handoff"), resumed.until("handoff")...).each("type"), []string{"handoff", "handoff"})
+}
+
+func TestServicesActOnEveryInstance(t *testing.T) {
+	c := shared.user(t)
+	for instance := range shared.instances {
+		stream, _ := c.ask("Hi")
+		c.window()
+		c.as(identity.Agent).on(instance).json("POST /api/chat/s/stop", "", 200)
+		equal(t, stream.until("").last().text("response.status"), "cancelled")
+		c.as(identity.Ops).on(instance).json("DELETE /v1/conversations/s", "", 200)
+		c.json("GET /api/sessions/s", "", 404)
+	}
+}

@@ -39,6 +39,14 @@ func (r *request) readObject() (object, error) {
 	return decodeObject(body)
 }
 
+func (r *request) readOptionalObject() (object, error) {
+	body, err := r.readBody(maxChatBytes)
+	if err != nil || len(body) == 0 {
+		return nil, err
+	}
+	return decodeObject(body)
+}
+
 // take reads a member, unless it is absent or null. shape says what it must be.
 func (o object) take(name string, into any, shape string) error {
 	value := o[name]

@@ -134,7 +134,7 @@ func (c *chat) findResponse() (*live.Follower, error) {
 }
 
 func (c *chat) getResponse() error {
-	streams, badStream := c.choice("stream", "false", "true")
+	streams, badStream := c.asksForStream()
 	after, badAfter := c.number("starting_after", -1, -1, math.MaxInt32)
 	if err := cmp.Or(badStream, badAfter); err != nil {
 		return err
@@ -143,13 +143,22 @@ func (c *chat) getResponse() error {
 	switch {
 	case err != nil:
 		return err
-	case streams == "false":
+	case !streams:
 		return c.writeResponse(f)
 	case !f.Original: // SDKs resume by number, and the numbers would now mean other events
 		return refuse(http.StatusConflict, "cannot-replay", "this response can no longer be streamed as it first was; retrieve it without stream").about("stream")
 	}
 	c.streamResponse(f, c.newResponseEncoder(f), after)
 	return nil
+}
+
+// asksForStream also looks in the body, which is where openai-go says so on a GET.
+func (c *chat) asksForStream() (bool, error) {
+	inQuery, badQuery := c.choice("stream", "false", "true")
+	fields, err := c.readOptionalObject()
+	streams := inQuery == "true"
+	err = cmp.Or(badQuery, err, fields.take("stream", &streams, "true or false"))
+	return streams, err
 }
 
 func (c *chat) writeResponse(f *live.Follower) error {

@@ -112,7 +112,8 @@ func startSite(config string, instances int) *site {
 		}))
 		s.instances = append(s.instances, i)
 	}
-	s.keys, s.conn = must(keyfile.Open(s.dir)), must(nats.Connect(s.nats.ClientURL()))
+	// The built-in worker shares the processor's prefix.
+	s.keys, s.conn = must(keyfile.Open(s.dir)), must(nats.Connect(s.nats.ClientURL(), nats.CustomInboxPrefix("_TURNFOLD")))
 	s.client = client.New(s.conn, client.Options{Token: s.serviceToken(identity.Worker, identity.Tool)})
 	return s
 }

@@ -174,6 +174,9 @@ type encoder interface {
 func (c *chat) stream(f *live.Follower, out *eventStream, enc encoder) {
 	for out.flush() == nil {
 		updates, err := f.Next(c.ctx)
+		if distrust := c.server.stillTrusted(c.request); distrust != nil && err == nil {
+			updates, err = nil, distrust
+		}
 		for _, u := range updates {
 			enc.update(u)
 		}

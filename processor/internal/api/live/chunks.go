@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -40,9 +41,7 @@ func (r *Relay) onChunk(m *nats.Msg) {
 		r.log.Warn().Msg("ignored a chunk that is not a JSON object with replyTo, attempt, index and text")
 		return
 	}
-	if chunk.SessionID == "" {
-		chunk.SessionID = events.DefaultSession
-	}
+	chunk.SessionID = cmp.Or(chunk.SessionID, events.DefaultSession)
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	s := sh.ensure(userID, chunk.SessionID)
@@ -78,16 +77,16 @@ func (r *Relay) route(sh *shard, s *session, chunk *events.Chunk) {
 // answerWorker tells a worker whether its window still awaits an answer. In doubt it says
 // nothing, because a wrong "no" would lose the turn.
 func (r *Relay) answerWorker(sh *shard, s *session, replyTo string, m *nats.Msg) {
-	respond := func(awaited bool) {
+	tell := func(awaited bool) {
 		body, _ := json.Marshal(events.ChunkStatus{Awaited: awaited}) // cannot fail
-		_ = m.Respond(body)
+		respond(m, body)
 	}
 	if d := s.draft; d != nil && d.replyTo == replyTo && !d.held {
 		d.active = time.Now()
-		respond(true)
+		tell(true)
 		return
 	}
-	r.open(sh, s, &draft{replyTo: replyTo}, respond)
+	r.open(sh, s, &draft{replyTo: replyTo}, tell)
 }
 
 // open reads the user's state in the background, and installs d if its window awaits an answer.

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/processor/internal/commit/lease"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 )
@@ -26,7 +28,7 @@ var ErrNoOwner = errors.New("no instance is working on this user's conversations
 
 var wire, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode() // the options are valid
 
-// Caller is a user's or a channel's token. Only those may read a log, which holds real values.
+// Caller asks with a token. Only a user's or a channel's may follow a log, which holds real values.
 type Caller struct {
 	*Relay
 	Token string
@@ -89,7 +91,7 @@ func (r *Relay) serve(ctx context.Context, m *nats.Msg) {
 	var q question
 	var a answer
 	err := cbor.Unmarshal(m.Data, &q)
-	if p := r.sender(m); p == nil || !p.Kinds.Has(events.PartyChannel) && (!p.Kinds.Has(events.PartyUser) || p.UserID != q.UserID) {
+	if p := r.sender(m); p == nil || !mayAsk(p, &q) {
 		err = errors.New("the instance that has this user does not accept the token")
 	}
 	if err == nil {
@@ -101,7 +103,21 @@ func (r *Relay) serve(ctx context.Context, m *nats.Msg) {
 		a = answer{Problem: err.Error()}
 	}
 	if body, err := wire.Marshal(&a); err == nil {
-		_ = m.Respond(body) // the reader asks again
+		respond(m, body)
+	}
+}
+
+func mayAsk(p *identity.Principal, q *question) bool {
+	if p.Kinds.Has(events.PartyUser) {
+		return p.UserID == q.UserID
+	}
+	return p.Kinds.Has(events.PartyChannel) || q.Position != 0 || q.Status
+}
+
+// respond answers only to an inbox. The connection may publish anywhere, so a caller must not aim it at a stream.
+func respond(m *nats.Msg, body []byte) {
+	if strings.HasPrefix(m.Reply, "_") {
+		_ = m.Respond(body) // the caller asks again
 	}
 }
 
