@@ -27,26 +27,36 @@ func (*demoCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	return runDemo(ctx, newEventPrinter(os.Stdout), log.Level(max(log.GetLevel(), zerolog.WarnLevel)))
 }
 
-func runDemo(ctx context.Context, printer *eventPrinter, log zerolog.Logger) (err error) {
+// withDemoService runs use beside a processor in a temporary folder, on a free port.
+func withDemoService(ctx context.Context, options processor.Options, use func(*processor.Service, connectFlags) error) (err error) {
+	options.Dir, err = os.MkdirTemp("", "turnfold-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(options.Dir)) }()
+	options.Listen = "127.0.0.1:0"
+	service, err := processor.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, service.Close()) }()
+	return use(service, connectFlags{NATS: service.URL(), Dir: options.Dir})
+}
+
+func runDemo(ctx context.Context, printer *eventPrinter, log zerolog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	config, err := settings.Parse("demo.yaml", demoConfig)
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "turnfold-demo-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	service, err := processor.Start(ctx, processor.Options{Dir: dir, Listen: "127.0.0.1:0", Settings: config, Log: log})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, service.Close()) }()
+	return withDemoService(ctx, processor.Options{Settings: config, Log: log}, func(_ *processor.Service, target connectFlags) error {
+		return playDemo(ctx, target, printer, log)
+	})
+}
 
-	// Each party has a connection and a token of its own, as it would in production.
-	target := connectFlags{NATS: service.URL(), Dir: dir}
+// playDemo gives the worker and the tool runner a connection and a token of their own, as they would have in production.
+func playDemo(ctx context.Context, target connectFlags, printer *eventPrinter, log zerolog.Logger) error {
 	group, playing := errgroup.WithContext(ctx)
 	playing, finish := context.WithCancel(playing)
 	defer finish()

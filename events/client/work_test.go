@@ -133,7 +133,7 @@ func TestAGreedyUserDelaysAnotherByOneCallAtMost(t *testing.T) {
 	for _, concurrency := range []int{1, 8} {
 		b := startBroker(t)
 		started, finish := make(chan string, 500), make(chan struct{})
-		work(b, b.connect(client.Options{}), client.ConsumeOptions{Concurrency: concurrency}, func(_ context.Context, e *events.Event) (client.Answer, error) {
+		work(b, b.connect(client.Options{}), client.ConsumeOptions{Concurrency: concurrency, MaxAttempts: 1}, func(_ context.Context, e *events.Event) (client.Answer, error) {
 			started <- e.UserID
 			<-finish
 			return client.Answer{Text: "ok"}, nil
@@ -149,6 +149,10 @@ func TestAGreedyUserDelaysAnotherByOneCallAtMost(t *testing.T) {
 		// At first the other user is behind the whole backlog, and later the worker holds it.
 		for i := range 3 {
 			b.emit(events.Event{Type: events.Window, UserID: "budi", CauseID: fmt.Sprint("other", i)})
+			b.eventually("the consumer has the window", func() bool {
+				info := must(b.js.Consumer(t.Context(), ns.Stream("OUT"), events.WorkersConsumer)).CachedInfo()
+				return info.Delivered.Stream+info.NumPending == b.seq
+			})
 			for _, want := range []string{"budi", "ayu"} {
 				finish <- struct{}{}
 				if got := <-started; got != want {

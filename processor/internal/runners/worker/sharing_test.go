@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/events/client"
@@ -51,6 +52,12 @@ func TestAGreedyUserDelaysAnotherByOneModelCallAtMost(t *testing.T) {
 	}
 	site.send("budi", client.UserTurn("", "Halo @budi"))
 	next(site, windows)
+	// A subscriber hears a window a moment before it is stored.
+	js := must(client.JetStream(site.connect(events.PartyWorker).Conn()))
+	for seen := uint64(0); seen < 401; time.Sleep(time.Millisecond) {
+		info := must(js.Consumer(site.ctx, events.DefaultNamespace.Stream("OUT"), events.WorkersConsumer)).CachedInfo()
+		seen = info.Delivered.Consumer + info.NumPending
+	}
 	finish <- struct{}{}
 	if got := next(site, started); got != "budi" {
 		t.Errorf("the first free slot went to %s", got)
