@@ -30,6 +30,7 @@ func (d *decider) checkImport(s *session) *events.Rejection {
 			return false
 		})
 	}
+	d.markForgotten(stored)
 	var fresh events.PastMessages
 	for _, m := range c.Messages {
 		if m.Time.IsZero() || m.Time.After(e.Time) {
@@ -53,6 +54,22 @@ func (d *decider) checkImport(s *session) *events.Rejection {
 	return nil
 }
 
+// markForgotten takes what the user had forgotten for stored, so that importing the same file does not bring it back.
+func (d *decider) markForgotten(stored map[string]bool) {
+	c := &d.e.Command
+	for _, f := range d.u.Forgotten {
+		whole, kept := f.Names(c.SessionID, ""), map[string]bool{}
+		for _, m := range keptMessages(&f, c.SessionID, "", c.Messages) {
+			kept[m.ID] = true
+		}
+		for _, m := range c.Messages {
+			// A session that was forgotten whole may go on, with messages of a later time or of none.
+			later := whole && (m.Time.IsZero() || m.Time.After(timeOf(f.Until)))
+			stored[m.ID] = stored[m.ID] || !kept[m.ID] && !later
+		}
+	}
+}
+
 // importMessages opens an episode of its own, which no live session has to make room for.
 func (d *decider) importMessages(s *session) {
 	if len(d.e.Command.Messages) > 0 {
@@ -70,9 +87,31 @@ func (a *applier) importMessages(s *session) {
 	a.answerSender(event)
 }
 
-// storePast plays the messages into the session and closes it, with no event.
+// storePast stores the messages and leaves the session closed, with no event. If they are older
+// than what the session has, they go before that in the transcript, and its record stays as it is.
 func (a *applier) storePast(s *session) {
-	editor, turnID := a.edit(s), ""
+	messages := a.e.Command.Messages
+	if last := messages[len(messages)-1].Time.UnixNano(); last >= s.Spoke {
+		s.Turn.ID = a.playPast(s, s.Turn.ID)
+	} else {
+		later := slices.DeleteFunc(a.u.transcript.Items(s.ID), func(item transcript.Item) bool { return item.Time <= last })
+		a.u.transcript.RemoveSince(s.ID, last+1)
+		history := s.History
+		s.History = window.History{}
+		a.playPast(s, "")
+		s.History = history
+		for _, item := range later {
+			a.u.transcript.Append(s.ID, item)
+		}
+	}
+	s.episode, s.Active, a.u.Returning = episode{}, s.Spoke, true
+	a.endEpisode(s)
+}
+
+// playPast puts the messages through the session's history, and so into its record and the memory.
+// Those before the first user message serve turnID. It returns the last turn.
+func (a *applier) playPast(s *session, turnID string) string {
+	editor := a.edit(s)
 	calls := map[string]events.ToolCall{} // by the id that the file gave
 	for _, m := range a.e.Command.Messages {
 		if m.Role == events.RoleUser {
@@ -105,8 +144,7 @@ func (a *applier) storePast(s *session) {
 	}
 	editor.Close()
 	a.keepWhatLeft(s, &editor)
-	s.episode, s.Active, a.u.Returning = episode{}, s.Spoke, true
-	a.endEpisode(s)
+	return turnID
 }
 
 func (a *applier) storePastAnswer(s *session, editor *window.Editor, m *events.PastMessage, source window.Source, calls map[string]events.ToolCall, transcribe func(transcript.Item)) {

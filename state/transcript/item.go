@@ -1,5 +1,5 @@
 // Package transcript is the full history of a user's sessions, as people read it.
-// It is append-only and redacted, and is stored in pieces that no ordinary turn loads.
+// It is redacted, and is stored in pieces that no ordinary turn loads.
 package transcript
 
 import "github.com/turnfold/turnfold/events"
@@ -36,7 +36,8 @@ func (k Kind) IsMessage() bool { return k <= Assistant }
 
 // Item is one line of a transcript. Its text holds placeholders, never real values.
 type Item struct {
-	// Position is given by [Log.Append]. It rises along all of a user's items and never changes.
+	// Position is given by [Log.Append]. It rises along all of a user's items, and changes
+	// only when older items are put before it.
 	Position uint64 `cbor:"1,keyasint,omitempty"`
 	Kind     Kind   `cbor:"2,keyasint,omitempty"`
 	// ID is that of the command that brought it, and so the causeId of its events.

@@ -50,6 +50,34 @@ func (l *Log) Append(sessionID string, item Item) uint64 {
 	return l.last
 }
 
+// Prepend puts the items of another log before its own, but for those that it has already, and reports
+// whether there were any. All items then get new positions. Both logs must be in memory.
+func (l *Log) Prepend(older *Log) bool {
+	type identity struct {
+		sessionID, id string
+		kind          Kind
+	}
+	var own, added []record
+	has := map[identity]bool{}
+	for sessionID, item := range l.Reader(nil).Walk("", 0, false) {
+		own, has[identity{sessionID, item.ID, item.Kind}] = append(own, record{*item, sessionID}), true
+	}
+	for sessionID, item := range older.Reader(nil).Walk("", 0, false) {
+		if !has[identity{sessionID, item.ID, item.Kind}] {
+			added = append(added, record{*item, sessionID})
+		}
+	}
+	if len(added) == 0 {
+		return false
+	}
+	l.drop(func(*segment) bool { return true })
+	l.tail = segment{}
+	for _, r := range slices.Concat(added, own) {
+		l.Append(r.SessionID, r.Item)
+	}
+	return true
+}
+
 // closeTail turns the tail into a piece, and keeps the log within its bound.
 func (l *Log) closeTail() {
 	if l.tail.Bytes == 0 {
