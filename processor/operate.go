@@ -21,15 +21,16 @@ func (s *Service) operate(running context.Context, c *coordinator.Coordinator) e
 	env, streams := *s.env, s.streams.On(conn)
 	env.Streams.Journal, env.Streams.Secrets, env.Streams.Sessions = streams.Journal, streams.Secrets, streams.Sessions
 	env.Streams.Events = streams.Events
-	s.queries = &query.Service{Env: &env, Instance: c, Conn: conn, Name: c.Instance()}
+	// A replay may take half of what the partitions' caches may.
+	source := replay.Source{Env: &env, Streams: streams, MemoryBytes: env.Settings.Processor.CacheMegabytes << 20 / 2}
+	s.queries = &query.Service{Env: &env, Instance: c, Journal: source, Conn: conn, Name: c.Instance()}
 	waitForQueries, err := s.queries.Serve(running)
 	if err != nil {
 		return err
 	}
 	s.background.Go(waitForQueries)
 	service := &ops.Service{
-		// A replay may take half of what the partitions' caches may.
-		Source:   replay.Source{Env: &env, Streams: streams, MemoryBytes: env.Settings.Processor.CacheMegabytes << 20 / 2},
+		Source:   source,
 		Instance: c,
 		Queries:  s.queries,
 		Reload:   s.Reload,

@@ -21,7 +21,7 @@ func TestOperatorsCommands(t *testing.T) {
 	defer func() { _ = service.Close() }()
 	t.Setenv("TURNFOLD_DIR", dir)
 	t.Setenv("TURNFOLD_NATS", service.URL())
-	other := tempFile(t, "conversation: {maxTurnsPerSession: 1}")
+	other := tempFile(t, "personas: {default: {systemPrompt: Answer in a few words and in the language of the user.}}")
 	channel, err := (&connectFlags{NATS: service.URL(), Dir: dir}).connect(identity.Channel, zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
@@ -49,6 +49,10 @@ func TestOperatorsCommands(t *testing.T) {
 		{"session list --user ayu --limit 1 --json", 0, `^\{"userId":"ayu","sessionId":"default"[^\n]*\n.*--limit 0`},
 		{"session show orders", 0, `orders of ayu.*topic 1.*score.*Mail \[EMAIL_1\] \\u001b\[2J.*of 8000 tokens.*history +\d+ +#`},
 		{"session show --session orders --json", 0, `^\{"userId":"ayu".*"turns":\[`},
+		{"session history --user ayu", 0, `^SESSION.*default +bot.*Hello\norders +bot.*Mail \[EMAIL_1\] \\u001b`},
+		{"session history orders --user ayu", 0, `user +Mail \[EMAIL_1\].*user +And soon\n$`},
+		{"session history nothing --user ayu", exitFailed, `no such session`},
+		{"import " + tempFile(t, "user,text"), exitCannotRun, `no known format.*ShareGPT`},
 		{"session show", exitCannotRun, `name the session`},
 		{"session reset --session default", exitFailed, `several users`},
 		{"user export ayu", 0, `^\{.*"ayu@example.com".*\}\n$`},
@@ -58,7 +62,7 @@ func TestOperatorsCommands(t *testing.T) {
 		{"replay --from yesterday", exitCannotRun, `not a time`},
 		{"replay --verify", 0, `0 differences, 0 unreadable`},
 		{"replay --verify --rebuild", exitCannotRun, `together`},
-		{"replay --diff --config " + other, 0, `ayu/orders.*sessions closed 0 -> 1.*BEFORE`},
+		{"replay --diff --config " + other, 0, `ayu/orders.*tokens \d+ -> \d+.*BEFORE`},
 		{"replay --rebuild --user ayu", 0, `^ayu: rebuilt from the journal\n`},
 		{"replay --rebuild --user nobody", exitFailed, `nothing is held`},
 		{"keys rotate", 0, `rewrapped: 2.*retired-.*Earlier backups need it`},

@@ -21,17 +21,17 @@ type replayCmd struct {
 	From    moment `group:"Selection" placeholder:"TIME" aliases:"since" help:"From this time on: 2030-01-31T09:00:00+07:00, a local 2030-01-31 or '2030-01-31 09:00', or 2h for that long ago."`
 	To      moment `group:"Selection" placeholder:"TIME" aliases:"until" help:"Up to this time."`
 
-	Publish    string `group:"Modes" xor:"mode" env:"-" placeholder:"NAME" help:"Publish the events on <namespace>.replay.NAME.out.> instead of printing them."`
-	Verify     bool   `group:"Modes" xor:"mode" env:"-" help:"Check that the journal still folds to the events that were published. Exits 1 if not."`
-	Diff       bool   `group:"Modes" xor:"mode" env:"-" help:"Show what the settings in --config would have changed."`
-	Config     string `group:"Modes" env:"-" placeholder:"FILE" help:"The settings for --diff."`
-	Rebuild    bool   `group:"Modes" xor:"mode" env:"-" help:"Restore the state of --user, or of all users, from the journal."`
-	SetAside   bool   `group:"Modes" env:"-" help:"Rebuild only the users who are set aside."`
-	AcceptLoss bool   `group:"Modes" env:"-" help:"Let --rebuild replace a damaged snapshot although the journal lacks part of the user's past."`
+	Publish     string `group:"Modes" xor:"mode" env:"-" placeholder:"NAME" help:"Publish the events on <namespace>.replay.NAME.out.> instead of printing them."`
+	Verify      bool   `group:"Modes" xor:"mode" env:"-" help:"Check that the journal still folds to the events that were published. Exits 1 if not."`
+	Diff        bool   `group:"Modes" xor:"mode" env:"-" help:"Show what the settings in --config would have changed."`
+	Config      string `group:"Modes" env:"-" placeholder:"FILE" help:"The settings for --diff."`
+	Rebuild     bool   `group:"Modes" xor:"mode" env:"-" help:"Restore the state of --user, or of all users, from the journal."`
+	Quarantined bool   `group:"Modes" env:"-" aliases:"set-aside" help:"Rebuild only the users who are quarantined."`
+	AcceptLoss  bool   `group:"Modes" env:"-" help:"Let --rebuild replace a damaged snapshot although the journal lacks part of the user's past."`
 }
 
 func (*replayCmd) Help() string {
-	return `Folds the journal again. Events come out redacted, no tool runs twice, and erased users stay erased.
+	return `Folds the journal again. Events come out redacted, no tool runs twice, and what was erased or forgotten stays out.
 
 Examples:
 
@@ -47,12 +47,12 @@ func (c *replayCmd) Validate() error {
 	switch {
 	case c.Diff != (c.Config != ""):
 		return errors.New("--diff and --config go together")
-	case !c.Rebuild && (c.SetAside || c.AcceptLoss):
-		return errors.New("--set-aside and --accept-loss go with --rebuild")
+	case !c.Rebuild && (c.Quarantined || c.AcceptLoss):
+		return errors.New("--quarantined and --accept-loss go with --rebuild")
 	case c.Rebuild && (c.Session != "" || !c.From.IsZero() || !c.To.IsZero()):
 		return errors.New("--rebuild restores whole users, so it takes no --session, --from or --to")
-	case c.SetAside && c.User != "":
-		return errors.New("give --user or --set-aside, not both")
+	case c.Quarantined && c.User != "":
+		return errors.New("give --user or --quarantined, not both")
 	case !c.To.IsZero() && !c.From.Before(c.To.Time):
 		return errors.New("--from must be earlier than --to")
 	}
@@ -92,7 +92,7 @@ func (c *replayCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		case c.Diff:
 			return o.diff(ctx, request)
 		case c.Rebuild:
-			return o.rebuild(ctx, admin.RebuildOptions{User: c.User, OnlySetAside: c.SetAside, AcceptLoss: c.AcceptLoss})
+			return o.rebuild(ctx, admin.RebuildOptions{User: c.User, OnlySetAside: c.Quarantined, AcceptLoss: c.AcceptLoss})
 		default:
 			return o.replay(ctx, request)
 		}
@@ -128,6 +128,12 @@ func describeTally(t admin.Tally) string {
 	text := fmt.Sprintf("Replayed %d entries with %d events: %d differences, %d unreadable.", t.Entries, t.Events, t.Differences, t.Unreadable)
 	if t.Incomplete > 0 {
 		text += fmt.Sprintf(" %d entries are incomplete, since their session began before the journal does.", t.Incomplete)
+	}
+	if t.Earlier > 0 {
+		text += fmt.Sprintf(" %d entries were folded by an earlier release, or go on with a session that was, and cannot be checked.", t.Earlier)
+	}
+	if t.Forgotten > 0 {
+		text += fmt.Sprintf(" %d entries touch what users had forgotten, and those events are left out.", t.Forgotten)
 	}
 	return text
 }
@@ -174,7 +180,7 @@ func (o *operator) rebuild(ctx context.Context, options admin.RebuildOptions) er
 		}
 		if r.Resumed {
 			total.Resumed++
-			text += ", and no longer set aside"
+			text += ", and no longer quarantined"
 		}
 		if r.Note != "" {
 			text += ": " + printable(r.Note)

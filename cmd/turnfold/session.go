@@ -15,10 +15,11 @@ import (
 )
 
 type sessionCmd struct {
-	List  sessionListCmd  `cmd:"" help:"List sessions, the most recently active first."`
-	Show  sessionShowCmd  `cmd:"" help:"Show a session's turns, topics and tokens."`
-	Reset sessionResetCmd `cmd:"" help:"Drop a session's history, or park its topic."`
-	Close sessionCloseCmd `cmd:"" help:"Summarize and close a session now."`
+	List    sessionListCmd    `cmd:"" help:"List sessions, the most recently active first."`
+	Show    sessionShowCmd    `cmd:"" help:"Show a session's state, approvals, turns, tokens and usage."`
+	History sessionHistoryCmd `cmd:"" help:"List a user's past sessions, or print all that was said in one."`
+	Reset   sessionResetCmd   `cmd:"" help:"Drop a session's history, or park its topic."`
+	Close   sessionCloseCmd   `cmd:"" help:"Summarize and close a session now."`
 }
 
 type sessionListCmd struct {
@@ -42,7 +43,8 @@ func (c *sessionListCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		table, rows := tabwriter.NewWriter(o.out, 0, 0, 2, ' ', 0), 0
 		request := admin.ListRequest{User: c.User, Closed: c.Closed, Limit: int(c.Limit)}
 		listing, err := admin.ListSessions.Call(ctx, o.Caller, request, func(s admin.Session) error {
-			if rows++; o.json {
+			rows++
+			if o.json {
 				return o.printJSON(s)
 			}
 			if rows == 1 {
@@ -71,6 +73,10 @@ func sessionState(s admin.Session) string {
 	switch {
 	case !s.Open:
 		return "closed"
+	case s.State == events.StateWaiting:
+		return "awaits a person"
+	case s.State == events.StateHuman:
+		return "with a person"
 	case s.Waiting != "":
 		return "awaits " + s.Waiting
 	default:
@@ -116,17 +122,24 @@ Examples:
 
 func (c *sessionShowCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	return c.withSession(ctx, log, func(o *operator, s admin.Session) error {
-		_, err := admin.ShowSession.Call(ctx, o.Caller, admin.SessionRequest{User: s.UserID, Session: s.SessionID}, func(view state.SessionView) error {
-			if !o.json {
-				o.printer.session(s, &view)
-				return nil
-			}
+		var view state.SessionView
+		totals, err := admin.ShowSession.Call(ctx, o.Caller, admin.SessionRequest{User: s.UserID, Session: s.SessionID}, func(shown state.SessionView) error {
+			view = shown
+			return nil
+		})
+		switch {
+		case err != nil:
+			return err
+		case o.json:
 			return o.printJSON(struct {
 				UserID string `json:"userId"`
 				state.SessionView
-			}{s.UserID, view})
-		})
-		return err
+				admin.UserTotals
+			}{s.UserID, view, totals})
+		}
+		o.printer.session(s, &view)
+		o.printer.usage(totals)
+		return nil
 	})
 }
 

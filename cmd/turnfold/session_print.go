@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/turnfold/turnfold/events"
@@ -19,9 +21,16 @@ func (p *eventPrinter) session(s admin.Session, view *state.SessionView) {
 	fact("session", fmt.Sprintf("%s of %s, %s", cell(s.SessionID), cell(s.UserID), sessionState(s)))
 	fact("serving", fmt.Sprintf("role %s, persona %s, channel %s, locale %s", cell(view.Role), cell(view.Persona), cell(view.Channel), cell(view.Locale)))
 	fact("active", localTime(view.LastActive))
-	if len(view.OpenCalls) > 0 {
+	fact("state", string(view.State))
+	for _, a := range view.Approvals {
+		fact("approval", fmt.Sprintf("%s by the %s, until %s: %s", cell(a.CallID), a.Approver, localTime(a.Deadline), excerpt(a.Name+" "+string(a.Arguments))))
+	}
+	switch {
+	case len(view.OpenCalls) > 0:
 		fact("calls", fmt.Sprintf("%s, until %s", cell(strings.Join(view.OpenCalls, ", ")), localTime(view.Deadline)))
-	} else if view.Open {
+	case view.Open && view.State != events.StateBot:
+		fact("until", localTime(view.Deadline))
+	case view.Open && len(view.Approvals) == 0:
 		fact("closes", localTime(view.Deadline))
 	}
 	fact("task", view.Instructions)
@@ -62,17 +71,41 @@ func (p *eventPrinter) turn(turn *state.TurnView) {
 			score += " " + cell(turn.Topic.Change)
 		}
 	case events.RoleAssistant:
-		s, label = styleGreen, "agent"
+		s, label = styleGreen, "bot"
 	default:
 		text = excerpt(text)
 	}
-	for _, part := range turn.Media {
-		text += fmt.Sprintf("\n(%s)", part.Type)
-	}
+	text += mediaLines(turn.Media)
 	for _, call := range turn.ToolCalls {
 		text += "\ncalls " + excerpt(call.Function.Name+" "+call.Function.Arguments)
 	}
 	p.line(fmt.Sprintf("%-8s %5d tokens  %-19s  ", clock, turn.Tokens, score), s, label, strings.TrimSpace(text))
+}
+
+func mediaLines(parts []events.Part) (lines string) {
+	for _, part := range parts {
+		if part.Type != events.PartText {
+			lines += fmt.Sprintf("\n(%s)", part.Type)
+		}
+	}
+	return lines
+}
+
+// usage draws what workers reported for all of a user's sessions, by persona and in all.
+func (p *eventPrinter) usage(totals admin.UserTotals) {
+	if len(totals.Usage) == 0 {
+		return
+	}
+	row := func(label string, u events.Usage) {
+		p.line("", stylePlain, label, fmt.Sprintf("%d tokens: %d prompt (%d cached), %d completion", u.TotalTokens, u.PromptTokens, u.Prompt.CachedTokens, u.CompletionTokens))
+	}
+	p.caption(fmt.Sprintf("usage of this user, by persona; %d tokens today", totals.TokensToday))
+	var sum events.Usage
+	for _, persona := range slices.Sorted(maps.Keys(totals.Usage)) {
+		row(cell(persona), totals.Usage[persona])
+		sum.Add(totals.Usage[persona])
+	}
+	row("total", sum)
 }
 
 func (p *eventPrinter) tokens(t events.Tokens) {

@@ -38,11 +38,11 @@ func (f *userFlags) user() string { return cmp.Or(f.ID, f.User) }
 
 type userExportCmd struct {
 	userFlags
-	Redacted bool `help:"Leave out what holds real personal data: the originals of placeholders, and the events."`
+	Redacted bool `help:"Leave out what holds real personal data: the originals of placeholders, also in the transcript, and the events."`
 }
 
 func (*userExportCmd) Help() string {
-	return `Prints one object: profile, sessions, memories, journal entries and the events that are still kept.
+	return `Prints one object: profile, sessions, memories, transcript, journal entries and the events that are still kept.
 
 Examples:
 
@@ -84,7 +84,7 @@ type userEraseCmd struct {
 }
 
 func (*userEraseCmd) Help() string {
-	return `Destroys the user's key, sessions, memory and events. It cannot be undone.
+	return `Destroys the user's key, sessions, history, memory and events. It cannot be undone.
 
 Examples:
 

@@ -11,7 +11,7 @@ import (
 
 // Item is one line of a session's history: a message, or something that happened between messages.
 type Item struct {
-	// ID never changes. A message has the id of the command that brought it, which is the
+	// A message's ID never changes: it is that of the command that brought it, which is the
 	// causeId of its events. Any other item has its Cursor.
 	ID string `json:"id"`
 	// Cursor, as a request's After, continues past this item even if the item is gone by then.

@@ -48,9 +48,14 @@ type Instance interface {
 type Service struct {
 	Env      *partition.Env
 	Instance Instance
+	// Journal is read only to give the users of format 1 their transcripts.
+	Journal replay.Source
 	// Conn carries reads between instances, and Name is this instance's in the roster.
 	Conn *nats.Conn
 	Name string
+
+	waits     waits
+	backfills backfills
 }
 
 // caller is who reads whose data.
@@ -108,7 +113,7 @@ func (v verb[Request, Result]) answerHere(ctx context.Context, s *Service, who c
 	if runner == nil {
 		return result, errNotHere
 	}
-	return v.answer(&reading{ctx: ctx, env: s.Env, runner: runner, partition: index, caller: who}, request)
+	return v.answer(&reading{ctx: ctx, env: s.Env, runner: runner, partition: index, backfills: &s.backfills, caller: who}, request)
 }
 
 func (s *Service) partitionOf(userID string) int {

@@ -23,6 +23,7 @@ type reading struct {
 	env       *partition.Env
 	runner    *partition.Runner
 	partition int
+	backfills *backfills
 	caller
 
 	// statuses are those of the sessions that the state holds, as of begin.
@@ -52,12 +53,15 @@ func (r *reading) held(read func(*state.User, *state.Rules)) error {
 
 // begin takes the transcript, and the status of one session or of all for "", at one moment.
 func (r *reading) begin(sessionID string) (*transcript.Reader, error) {
+	if err := r.backfills.ensure(r.ctx, r.runner, r.partition, r.UserID); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
 	log := &transcript.Log{}
 	r.statuses = map[string]Status{}
 	err := r.held(func(u *state.User, rules *state.Rules) {
-		log = transcriptOf(u).Clone()
-		for _, view := range rules.DescribeSessions(u, sessionID) {
-			r.statuses[view.SessionID] = statusOf(&view)
+		log = u.Transcript().Clone()
+		for _, view := range rules.OutlineSessions(u, sessionID) {
+			r.statuses[view.SessionID] = statusOf(&view, u.Progress(view.SessionID))
 		}
 	})
 	return ReadTranscript(r.ctx, r.env, r.partition, r.UserID, log), err
@@ -123,7 +127,15 @@ func (r *reading) replacePlaceholders() error {
 	}
 	return r.held(func(u *state.User, rules *state.Rules) {
 		for _, t := range r.texts {
-			*t.text = replace(rules, u, *t.text, t.reveal, t.inJSON)
+			*t.text = Show(rules, u, *t.text, t.reveal, t.inJSON)
 		}
 	})
+}
+
+// Show returns stored text with real values or with placeholders. Either way, words stand for the values that are gone.
+func Show(rules *state.Rules, u *state.User, text string, reveal, inJSON bool) string {
+	if reveal {
+		return rules.Reveal(u, text, inJSON)
+	}
+	return rules.Redacted(u, text)
 }

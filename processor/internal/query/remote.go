@@ -143,13 +143,14 @@ func (s *Service) exchange(ctx context.Context, instance string, request remoteR
 	}
 }
 
-// Serve answers the other instances. Once ctx has ended, wait returns when all work has stopped.
+// Serve answers the other instances, and must come before any read. Once ctx has ended, wait returns when all work has stopped.
 func (s *Service) Serve(ctx context.Context) (wait func(), err error) {
 	requests, err := s.Conn.SubscribeSync(s.subject(s.Name))
 	if err != nil {
 		return nil, err
 	}
 	var working sync.WaitGroup
+	s.backfills.start(ctx, s, &working)
 	slots := make(chan struct{}, maxRemoteReads)
 	working.Go(func() {
 		defer func() { _ = requests.Unsubscribe() }() // it fails only if the connection is gone

@@ -34,6 +34,8 @@ type Status struct {
 	Channel string       `json:"channel,omitzero"`
 	// TurnID is the latest user turn.
 	TurnID string `json:"turnId,omitzero"`
+	// Working says that the bot owes an answer, and needs no person for it.
+	Working bool `json:"working"`
 	// Awaiting is the causeId of the window that has no answer yet, and OpenCalls are the tools that owe a result.
 	Awaiting  string     `json:"awaiting,omitzero"`
 	OpenCalls []string   `json:"openCalls,omitempty"`
@@ -51,8 +53,9 @@ type Approval struct {
 	Deadline  time.Time `json:"deadline"`
 }
 
-func statusOf(v *state.SessionView) Status {
+func statusOf(v *state.SessionView, progress state.Progress) Status {
 	status := Status{Open: v.Open, State: v.State, Persona: v.Persona, Channel: v.Channel, TurnID: v.TurnID, Awaiting: v.Awaiting, OpenCalls: v.OpenCalls}
+	status.Working = progress.Working
 	for _, a := range v.Approvals {
 		status.Approvals = append(status.Approvals, Approval{a.CallID, a.TurnID, a.Name, string(a.Arguments), a.Approver, a.Deadline})
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
+	"github.com/turnfold/turnfold/processor/internal/query"
+	"github.com/turnfold/turnfold/processor/internal/query/replay"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 	"github.com/turnfold/turnfold/state"
 )
@@ -48,21 +51,28 @@ type exportPiece struct {
 	Element jsontext.Value `json:"element,omitzero"`
 }
 
-type exportHead struct {
+type exportStart struct {
 	Version    int       `json:"version"`
 	ExportedAt time.Time `json:"exportedAt"`
 	state.View
-	SetAside bool `json:"setAside,omitzero"`
+	Quarantined bool `json:"setAside,omitzero"`
 }
 
 type exportedEntry struct {
-	Time    time.Time      `json:"time"`
-	Sender  string         `json:"sender"`
-	Role    string         `json:"role,omitzero"`
-	Locale  string         `json:"locale,omitzero"`
-	Trace   string         `json:"traceparent,omitzero"`
-	Refused bool           `json:"rejected,omitzero"`
-	Command jsontext.Value `json:"command"`
+	Time    time.Time `json:"time"`
+	Sender  string    `json:"sender"`
+	Role    string    `json:"role,omitzero"`
+	Locale  string    `json:"locale,omitzero"`
+	Trace   string    `json:"traceparent,omitzero"`
+	Refused bool      `json:"rejected,omitzero"`
+	// Forgotten says that the command lacks what the user has had forgotten.
+	Forgotten bool           `json:"forgotten,omitzero"`
+	Command   jsontext.Value `json:"command"`
+}
+
+type exportedItem struct {
+	SessionID string `json:"sessionId"`
+	query.Item
 }
 
 func (s *Service) exportUser(ctx context.Context, r ExportRequest, answer rpc.Answer[exportPiece]) (result Exported, err error) {
@@ -73,43 +83,75 @@ func (s *Service) exportUser(ctx context.Context, r ExportRequest, answer rpc.An
 	if err != nil {
 		return result, err
 	}
-	head := exportHead{exportVersion, time.Now().UTC(), state.View{UserID: r.User}, u.Secrets.Aside}
+	start := exportStart{exportVersion, time.Now().UTC(), state.View{UserID: r.User}, u.Secrets.Quarantined()}
 	if u.State != nil {
-		head.View = s.Env.Rulebook.Current.Describe(u.State)
+		start.View = s.Env.History.Current().Rules.Describe(u.State)
 	}
-	for i := range head.Sessions {
+	for i := range start.Sessions {
 		if r.Redacted {
-			head.Sessions[i].Originals = nil
+			start.Sessions[i].Originals = nil
 		}
 	}
-	members, err := json.Marshal(head, rpc.Lenient)
+	members, err := json.Marshal(start, rpc.Lenient)
 	if err != nil {
 		return result, err
 	}
-	if err := sendAll(answer, []exportPiece{{Members: members}, {List: "journal"}}); err != nil {
+	if err := sendAll(answer, []exportPiece{{Members: members}, {List: "transcript"}}); err != nil {
 		return result, err
 	}
-	unreadable, err := s.Entries(ctx, r.User, func(e *state.Entry) error { return exportEntry(answer, e) }, answer.Progress)
-	if result = (Exported{u.Key != nil, u.Damage != nil || unreadable > 0}); err != nil || r.Redacted {
+	if err := errors.Join(s.exportTranscript(ctx, u.State, r.Redacted, answer), answer.Send(exportPiece{List: "journal"})); err != nil {
+		return result, err
+	}
+	forgotten, unreadable, err := s.Entries(ctx, r.User, func(j replay.Journaled) error { return exportEntry(answer, j) }, answer.Progress)
+	result = Exported{u.Key != nil, u.Damage != nil || unreadable > 0}
+	if err != nil || r.Redacted {
 		return result, err
 	}
 	if err := answer.Send(exportPiece{List: "events"}); err != nil {
 		return result, err
 	}
 	return result, s.Streams.Events.Scan(ctx, s.Env.Settings.Namespace.OutFilter("", "", r.User), 1, 0, func(m store.Message) error {
+		if forgotten.Covers(m.Data) { // its owner is about to delete it
+			return nil
+		}
 		return answer.Send(exportPiece{Element: m.Data})
 	})
 }
 
-func exportEntry(answer rpc.Answer[exportPiece], e *state.Entry) error {
+// exportTranscript takes a state that is the caller's own, or nil.
+func (s *Service) exportTranscript(ctx context.Context, u *state.User, redacted bool, answer rpc.Answer[exportPiece]) error {
+	if u == nil {
+		return nil
+	}
+	rules := s.Env.History.Current().Rules
+	reader := query.ReadTranscript(ctx, s.Env, s.Locate(u.ID()).Partition, u.ID(), u.Transcript())
+	for sessionID, stored := range reader.Walk("", 0, false) {
+		item := query.ItemOf(stored)
+		item.EachText(func(text *string, inJSON bool) { *text = query.Show(rules, u, *text, !redacted, inJSON) })
+		if err := sendElement(answer, exportedItem{sessionID, item}); err != nil {
+			return err
+		}
+	}
+	if err := reader.Err(); err != nil {
+		return fmt.Errorf("read the transcript, which may have changed meanwhile; run the export again: %w", err)
+	}
+	return nil
+}
+
+func exportEntry(answer rpc.Answer[exportPiece], j replay.Journaled) error {
+	e := j.Entry
 	if e.Command.Type == "" { // only timers fired
 		return nil
 	}
-	command, err := e.Command.Encode()
+	command, err := j.Command.Encode()
 	if err != nil {
 		return err
 	}
-	element, err := json.Marshal(exportedEntry{e.Time, e.Sender.Kind.String(), e.Sender.Role, e.Sender.Locale, e.Trace, e.Rejected(), command}, rpc.Lenient)
+	return sendElement(answer, exportedEntry{e.Time, e.Sender.Kind.String(), e.Sender.Role, e.Sender.Locale, e.Trace, e.Rejection != nil, j.Forgotten, command})
+}
+
+func sendElement(answer rpc.Answer[exportPiece], value any) error {
+	element, err := json.Marshal(value, rpc.Lenient)
 	if err != nil {
 		return err
 	}

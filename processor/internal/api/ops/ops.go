@@ -49,6 +49,7 @@ func (s *Service) Serve(ctx context.Context) (wait func(), err error) {
 	examineInstance.Handle(s.Server, s.examineInstance)
 	ListSessions.Handle(s.Server, s.listSessions)
 	ShowSession.Handle(s.Server, s.showSession)
+	HandleHistory(s.Server, s.Queries)
 	exportUser.Handle(s.Server, s.exportUser)
 	Replay.Handle(s.Server, s.replay)
 	Verify.Handle(s.Server, s.verify)

@@ -57,7 +57,7 @@ func (s *Service) verify(ctx context.Context, r ReplayRequest, answer rpc.Answer
 }
 
 func (s *Service) diff(ctx context.Context, r ReplayRequest, answer rpc.Answer[replay.Change]) (replay.Comparison, error) {
-	other, err := s.Env.Rulebook.Compile(r.Settings)
+	other, err := s.Env.History.Compile(r.Settings)
 	if err != nil {
 		return replay.Comparison{}, fmt.Errorf("the settings to try: %w", err)
 	}

@@ -9,9 +9,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
+	"github.com/turnfold/turnfold/processor/internal/query"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
-	"github.com/turnfold/turnfold/processor/internal/storage/users"
 	"github.com/turnfold/turnfold/state"
 )
 
@@ -20,8 +21,8 @@ const recentUsers = 10_000
 
 // The calls about sessions.
 const (
-	ListSessions rpc.Verb[ListRequest, Session, Listing]               = "session-list"
-	ShowSession  rpc.Verb[SessionRequest, state.SessionView, rpc.None] = "session-show"
+	ListSessions rpc.Verb[ListRequest, Session, Listing]                 = "session-list"
+	ShowSession  rpc.Verb[SessionRequest, state.SessionView, UserTotals] = "session-show"
 )
 
 // ListRequest is the request of [ListSessions].
@@ -48,7 +49,9 @@ type Session struct {
 	UserTurns  int       `json:"userTurns"`
 	Tokens     int       `json:"tokens"`
 	LastActive time.Time `json:"lastActive"`
-	// Waiting is "worker" or "tool" while one of them owes an answer.
+	// State says who answers.
+	State events.State `json:"state"`
+	// Waiting is "approval", "tool" or "worker" while one of those is owed.
 	Waiting string `json:"waiting,omitzero"`
 }
 
@@ -64,9 +67,10 @@ func (s *Service) listSessions(ctx context.Context, r ListRequest, answer rpc.An
 	recent := r.Limit > 0 && r.Session == ""
 	visit := func(states []*state.User) error {
 		for _, u := range states {
-			found = s.appendSessions(found, u, r)
+			found = appendSessions(found, u.ID(), s.Env.History.Current().Rules.DescribeSessions(u, r.Session), r.Closed)
 		}
-		if looked += len(states); r.Limit > 0 && len(found) > r.Limit || recent && looked >= recentUsers+r.Limit {
+		looked += len(states)
+		if r.Limit > 0 && len(found) > r.Limit || recent && looked >= recentUsers+r.Limit {
 			listing.More = true
 			return replay.ErrEnough
 		}
@@ -78,17 +82,16 @@ func (s *Service) listSessions(ctx context.Context, r ListRequest, answer rpc.An
 	}
 	switch {
 	case r.User != "":
-		var u *users.User
-		if u, err = s.readable(ctx, r.User); err == nil && u.State != nil {
-			found = s.appendSessions(nil, u.State, r)
-		}
+		var view state.View
+		view, err = s.Queries.View(ctx, query.Operator, r.User, r.Session)
+		found = appendSessions(nil, r.User, view.Sessions, r.Closed)
 	case recent:
 		err = s.Recent(ctx, visit)
 	default:
 		err = s.Everyone(ctx, visit, answer.Progress)
 	}
 	if err != nil {
-		return listing, err
+		return listing, explain(err)
 	}
 	slices.SortFunc(found, func(a, b Session) int { return b.LastActive.Compare(a.LastActive) })
 	if r.Limit > 0 && len(found) > r.Limit {
@@ -106,15 +109,18 @@ func sendAll[Item any](answer rpc.Answer[Item], items []Item) error {
 	return nil
 }
 
-func (s *Service) appendSessions(list []Session, u *state.User, r ListRequest) []Session {
-	for _, v := range s.Env.Rulebook.Current.DescribeSessions(u, r.Session) {
-		if !v.Open && !r.Closed {
+func appendSessions(list []Session, userID string, views []state.SessionView, closed bool) []Session {
+	for _, v := range views {
+		if !v.Open && !closed {
 			continue
 		}
-		line := Session{u.ID(), v.SessionID, v.Open, v.Role, v.Persona, v.Channel, v.UserTurns, v.Tokens.Total, v.LastActive, ""}
-		if len(v.OpenCalls) > 0 {
+		line := Session{userID, v.SessionID, v.Open, v.Role, v.Persona, v.Channel, v.UserTurns, v.Tokens.Total, v.LastActive, v.State, ""}
+		switch {
+		case len(v.Approvals) > 0:
+			line.Waiting = "approval"
+		case len(v.OpenCalls) > 0:
 			line.Waiting = "tool"
-		} else if v.Awaiting != "" {
+		case v.Awaiting != "":
 			line.Waiting = "worker"
 		}
 		list = append(list, line)
@@ -122,12 +128,22 @@ func (s *Service) appendSessions(list []Session, u *state.User, r ListRequest) [
 	return list
 }
 
-func (s *Service) readable(ctx context.Context, userID string) (*users.User, error) {
-	u, err := s.Current(ctx, userID)
-	if err == nil && u.Damage != nil {
-		err = fmt.Errorf(`the user's state cannot be read; "turnfold replay --rebuild --user ID" restores it: %w`, u.Damage)
+// explain tells an operator what to do about an error of the query layer.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, query.ErrQuarantined):
+		return errors.New(`the user's state cannot be read; "turnfold replay --rebuild --user ID" restores it`)
+	case errors.Is(err, query.ErrUnavailable):
+		return rpc.Temporary(err)
+	default:
+		return err
 	}
-	return u, err
+}
+
+// UserTotals is what a user's sessions have used together, as in [state.View].
+type UserTotals struct {
+	Usage       map[string]events.Usage `json:"usage,omitempty"`
+	TokensToday int                     `json:"tokensToday,omitzero"`
 }
 
 // SessionRequest is the request of [ShowSession], whose one item is the session, redacted.
@@ -141,18 +157,15 @@ func (r SessionRequest) MarshalZerologObject(e *zerolog.Event) { audit(e, r.User
 
 var errNoSession = errors.New(`there is no such session; "turnfold session list --closed" shows those there are`)
 
-func (s *Service) showSession(ctx context.Context, r SessionRequest, answer rpc.Answer[state.SessionView]) (none rpc.None, err error) {
-	u, err := s.readable(ctx, r.User)
-	if err != nil {
-		return none, err
+func (s *Service) showSession(ctx context.Context, r SessionRequest, answer rpc.Answer[state.SessionView]) (UserTotals, error) {
+	view, err := s.Queries.View(ctx, query.Operator, r.User, r.Session)
+	switch {
+	case err != nil:
+		return UserTotals{}, explain(err)
+	case r.Session == "" || len(view.Sessions) == 0:
+		return UserTotals{}, errNoSession
 	}
-	if u.State != nil && r.Session != "" {
-		for _, view := range s.Env.Rulebook.Current.DescribeSessions(u.State, r.Session) {
-			view.Originals = nil
-			return none, answer.Send(view)
-		}
-	}
-	return none, errNoSession
+	return UserTotals{view.Usage, view.TokensToday}, answer.Send(view.Sessions[0])
 }
 
 // FindSession returns the session with an id. Without a user it reads all users, and

@@ -48,7 +48,7 @@ func TestAListReadsSnapshotsAndTheJournalsTail(t *testing.T) {
 	s.say("newcomer", "", "Hello")
 
 	recent, listing := collect(s, ops.ListSessions, ops.ListRequest{Limit: 5})
-	if len(recent) != 5 || !listing.More || recent[0].UserID != "newcomer" || recent[1].UserID != "user7" || recent[1].UserTurns != 2 {
+	if len(recent) != 5 || !listing.More || recent[0].UserID != "newcomer" || recent[1].UserID != "user7" || recent[1].Tokens <= recent[2].Tokens {
 		t.Errorf("recent: %+v %+v", recent, listing)
 	}
 	for _, limit := range []int{0, crowd + 1} {
@@ -112,6 +112,6 @@ func TestStatusShowsOwnersTimersAndUsers(t *testing.T) {
 	s.say("auth0|ayu", "", "Hello")
 	s.await("the timer", func() bool {
 		p := s.status().Partitions[replay.PartitionOf("auth0|ayu", partitions)]
-		return p.Owner == "embedded" && p.Timers == 1 && p.Users == 1 && p.Lag == 0 && *p.SetAside == 0
+		return p.Owner == "embedded" && p.Timers == 1 && p.Users == 1 && p.Lag == 0 && *p.Quarantined == 0
 	})
 }

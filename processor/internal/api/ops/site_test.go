@@ -192,7 +192,7 @@ func (s *site) status() ops.Status {
 
 func (s *site) setAside() (count int) {
 	for _, p := range s.status().Partitions {
-		count += *p.SetAside
+		count += *p.Quarantined
 	}
 	return count
 }

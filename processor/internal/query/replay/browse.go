@@ -31,8 +31,8 @@ func ignoreEnough(err error) error {
 // Visit gets some users who have a state, as [Source.Current] would return it.
 type Visit func([]*state.User) error
 
-func (t *tail) states(ctx context.Context, refs []keyring.Ref) (states []*state.User, err error) {
-	loaded, err := t.load(ctx, refs)
+func loadStates(ctx context.Context, t *users.Tail, refs []keyring.Ref) (states []*state.User, err error) {
+	loaded, err := t.Load(ctx, refs, nil)
 	for _, u := range loaded {
 		if u.State != nil {
 			states = append(states, u.State)
@@ -44,7 +44,7 @@ func (t *tail) states(ctx context.Context, refs []keyring.Ref) (states []*state.
 // Everyone visits all users, in no order.
 func (s Source) Everyone(ctx context.Context, visit Visit, progress Progress) error {
 	for index := range s.partitions() {
-		t, err := s.readTail(ctx, shareOf(index))
+		t, err := s.Env.Users(index).Tail(ctx)
 		if err != nil {
 			return err
 		}
@@ -54,8 +54,9 @@ func (s Source) Everyone(ctx context.Context, visit Visit, progress Progress) er
 		}
 		done := 0
 		for some := range slices.Chunk(refs, browseUsers) {
-			states, err := t.states(ctx, some)
-			if done += len(some); err == nil {
+			states, err := loadStates(ctx, t, some)
+			done += len(some)
+			if err == nil {
 				err = visit(states)
 			}
 			if err == nil {
@@ -89,14 +90,15 @@ func (s Source) Recent(ctx context.Context, visit Visit) error {
 	if err != nil {
 		return err
 	}
-	b := browser{visit: visit, tails: make([]*tail, s.partitions()), seen: map[keyring.Ref]bool{}}
+	b := browser{visit: visit, tails: make([]*users.Tail, s.partitions()), seen: map[keyring.Ref]bool{}}
 	lastCommit := map[Address]uint64{}
 	for index := range b.tails {
-		if b.tails[index], err = s.readTail(ctx, shareOf(index)); err != nil {
+		b.tails[index], err = s.Env.Users(index).Tail(ctx)
+		if err != nil {
 			return err
 		}
-		for ref, records := range b.tails[index].records {
-			lastCommit[Address{index, ref}] = records[len(records)-1].at.Commit
+		for ref, commit := range b.tails[index].Changed() {
+			lastCommit[Address{index, ref}] = commit
 		}
 	}
 	err = b.show(ctx, slices.SortedFunc(maps.Keys(lastCommit), func(a, b Address) int { return cmp.Compare(lastCommit[b], lastCommit[a]) }))
@@ -104,11 +106,13 @@ func (s Source) Recent(ctx context.Context, visit Visit) error {
 	for to, span := stored.LastSeq, uint64(4*browseUsers); err == nil && to >= max(stored.FirstSeq, 1); {
 		from := to - min(span, to) + 1
 		var found []Address
-		if found, err = s.snapshotsBetween(ctx, from, to); err == nil {
+		found, err = s.snapshotsBetween(ctx, from, to)
+		if err == nil {
 			slices.Reverse(found)
 			err = b.show(ctx, found)
 		}
-		if to = from - 1; len(found) < 2*browseUsers {
+		to = from - 1
+		if len(found) < 2*browseUsers {
 			span *= 2
 		}
 	}
@@ -116,8 +120,8 @@ func (s Source) Recent(ctx context.Context, visit Visit) error {
 }
 
 func (s Source) snapshotsBetween(ctx context.Context, from, to uint64) (found []Address, err error) {
-	heads := users.Buckets{Subjects: s.names().AnyPartition()}.HeadFilter()
-	err = s.Streams.Sessions.Scan(ctx, heads, from, 0, func(m store.Message) error {
+	roots := users.Buckets{Subjects: s.names().AnyPartition()}.RootFilter()
+	err = s.Streams.Sessions.Scan(ctx, roots, from, 0, func(m store.Message) error {
 		if m.Seq > to {
 			return ErrEnough
 		}
@@ -134,7 +138,7 @@ func (s Source) snapshotsBetween(ctx context.Context, from, to uint64) (found []
 
 type browser struct {
 	visit Visit
-	tails []*tail
+	tails []*users.Tail
 	seen  map[keyring.Ref]bool
 }
 
@@ -148,7 +152,7 @@ func (b *browser) show(ctx context.Context, addresses []Address) error {
 		}
 		var states []*state.User
 		for index, refs := range byPartition {
-			loaded, err := b.tails[index].states(ctx, refs)
+			loaded, err := loadStates(ctx, b.tails[index], refs)
 			if err != nil {
 				return err
 			}

@@ -80,10 +80,10 @@ type Comparison struct {
 func (s Source) Diff(ctx context.Context, sel Selection, other *state.Rules, each func(Change) error, progress Progress) (Comparison, error) {
 	var sum Comparison
 	err := s.walkSelected(ctx, sel, job{fold: func(m *member, r *record) func() error {
-		entry, before, err := s.rethink(m, r, r.rules, &m.State)
+		entry, before, err := s.redecide(m, r, r.rules, &m.State)
 		var after []state.Output
 		if entry != nil {
-			entry, after, err = s.rethink(m, r, other, &m.other)
+			entry, after, err = s.redecide(m, r, other, &m.other)
 		}
 		if err != nil {
 			return func() error {
@@ -100,8 +100,8 @@ func (s Source) Diff(ctx context.Context, sel Selection, other *state.Rules, eac
 	return sum, err
 }
 
-// rethink opens the entry anew, so that the two sides share nothing.
-func (s Source) rethink(m *member, r *record, rules *state.Rules, side **state.User) (*state.Entry, []state.Output, error) {
+// redecide opens the entry anew, so that the two sides share nothing.
+func (s Source) redecide(m *member, r *record, rules *state.Rules, side **state.User) (*state.Entry, []state.Output, error) {
 	if r.damage != nil {
 		return nil, nil, r.damage
 	}
@@ -152,7 +152,8 @@ func gained(t events.Type, before, after []state.Output) (routes []string) {
 		if output.Type != t {
 			continue
 		}
-		if had[output.Route]--; had[output.Route] < 0 {
+		had[output.Route]--
+		if had[output.Route] < 0 {
 			routes = append(routes, output.Route)
 		}
 	}

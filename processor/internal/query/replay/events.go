@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/turnfold/turnfold/state"
@@ -36,6 +37,10 @@ type Tally struct {
 	Events  int `json:"events"`
 	// Incomplete entries belong to a session whose opening has left the journal.
 	Incomplete int `json:"incomplete"`
+	// Earlier entries were folded by an earlier release, or go on with a session that was, so their events cannot be checked.
+	Earlier int `json:"earlier"`
+	// Forgotten entries hold or repeat something that the user has had forgotten. Those events are left out.
+	Forgotten int `json:"forgotten"`
 	// Differences are entries that differ or follow a gap.
 	Differences int `json:"differences"`
 	Unreadable  int `json:"unreadable"`
@@ -53,15 +58,23 @@ func (s Source) Verify(ctx context.Context, sel Selection, each func(Finding) er
 
 func (s Source) refold(ctx context.Context, sel Selection, emit func(string, state.Output) error, found func(Finding) error, progress Progress) (Tally, error) {
 	// Every decision that a vector went into is in the journal, so events need no embedder.
-	s.rulebook = s.Env.Rulebook.WithoutEmbedder()
+	s.settings = s.Env.History.WithoutEmbedder()
 	var tally Tally
-	err := s.walkSelected(ctx, sel, job{fold: func(m *member, r *record) func() error {
+	err := s.walkSelected(ctx, sel, job{filters: true, fold: func(m *member, r *record) func() error {
 		step := m.replay(s.Env.Ring, r)
-		selected := sel.events(step.Events)
+		selected, forgotten := sel.events(step.Events), false
+		if step.entry != nil && r.Generation != 0 {
+			_, forgotten = m.forgotten.Command(r.rules, step.entry)
+		}
 		if step.err == nil && len(selected) == 0 && (step.entry == nil || !sel.takes(step.entry.SessionID, step.entry.Time)) {
 			return nil
 		}
-		finding, count, incomplete := step.finding(r), len(selected), step.Incomplete
+		selected = slices.DeleteFunc(selected, func(event state.Output) bool {
+			covered := m.forgotten.Covers(event.JSON)
+			forgotten = forgotten || covered
+			return covered || event.Abridged
+		})
+		finding, count, incomplete, earlier := step.finding(r), len(selected), step.Incomplete, step.earlier
 		userID := ""
 		if emit == nil || count == 0 {
 			selected = nil
@@ -69,7 +82,7 @@ func (s Source) refold(ctx context.Context, sel Selection, emit func(string, sta
 			userID = step.entry.UserID
 		}
 		return func() error {
-			tally.add(count, incomplete, finding)
+			tally.add(count, finding, forgotten, earlier, incomplete)
 			for _, event := range selected {
 				if err := emit(userID, event); err != nil {
 					return err
@@ -84,13 +97,17 @@ func (s Source) refold(ctx context.Context, sel Selection, emit func(string, sta
 	return tally, err
 }
 
-func (t *Tally) add(events int, incomplete bool, finding *Finding) {
+func (t *Tally) add(events int, finding *Finding, forgotten, earlier, incomplete bool) {
 	t.Entries, t.Events = t.Entries+1, t.Events+events
 	switch {
 	case finding != nil && finding.Kind == Unreadable:
 		t.Unreadable++
 	case finding != nil:
 		t.Differences++
+	case forgotten:
+		t.Forgotten++
+	case earlier:
+		t.Earlier++
 	case incomplete:
 		t.Incomplete++
 	}

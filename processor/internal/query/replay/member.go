@@ -24,6 +24,12 @@ type member struct {
 type history struct {
 	// other is the user under the settings that a diff tries.
 	other *state.User
+	// forgotten is nil unless the job filters what is forgotten, and the user has had something forgotten.
+	forgotten *state.ForgetFilter
+	// backfill is nil outside [Source.Backfill].
+	backfill *state.Backfill
+	// earlier holds the episodes that an earlier release folded a part of.
+	earlier map[uint64]bool
 	// counted means that the state's seq is that of the user's last event.
 	counted bool
 	// partial means that the state lacks something: its start, or entries on the way.
@@ -51,6 +57,9 @@ func (m *member) weigh() int {
 			m.size += held.Size()
 		}
 	}
+	if m.backfill != nil {
+		m.size += m.backfill.Size()
+	}
 	return m.size - before
 }
 
@@ -62,10 +71,12 @@ type step struct {
 	err error
 	// jump means that the entry does not begin at the event where the last one ended.
 	jump bool
+	// earlier means that an earlier release folded the entry or a part of its session, so its events may differ.
+	earlier bool
 }
 
 // differs reports whether the events are not those that were published.
-func (s *step) differs() bool { return !s.Incomplete && s.Digest != s.entry.Digest }
+func (s *step) differs() bool { return !s.Incomplete && !s.earlier && s.Digest != s.entry.Digest }
 
 // replay folds a record as it was first folded.
 func (m *member) replay(ring *keyring.Ring, r *record) (s step) {
@@ -76,7 +87,9 @@ func (m *member) replay(ring *keyring.Ring, r *record) (s step) {
 	if m.State != nil {
 		seq = m.State.Seq()
 	}
-	if s.entry, s.Outcome, s.err = m.Replay(ring, r.rules, r.Record); r.Generation == 0 {
+	s.entry, s.Outcome, s.err = m.Replay(ring, r.rules, r.Record)
+	s.earlier = s.entry != nil && m.followsEarlierFold(s.entry) && (s.entry.EarlierFold() || s.Digest != s.entry.Digest)
+	if r.Generation == 0 {
 		return s
 	}
 	switch {
@@ -87,10 +100,26 @@ func (m *member) replay(ring *keyring.Ring, r *record) (s step) {
 		} else {
 			m.unreadable++
 		}
-	case s.entry != nil && !s.entry.Rejected():
+	case s.entry != nil && !s.entry.OnlyRejects():
 		s.jump = m.counted && s.entry.Seq != seq
-		m.counted = !s.Incomplete && !s.differs()
+		m.counted = !s.Incomplete && !s.earlier && !s.differs()
 		m.partial = m.partial || !m.counted || s.entry.Seq != seq
 	}
 	return s
+}
+
+// followsEarlierFold reports whether an earlier release folded the entry, or another of one of its episodes.
+// The live session then went on from that release's state, which folding its entries today need not give.
+func (m *member) followsEarlierFold(e *state.Entry) bool {
+	if e.EarlierFold() && e.Episode != 0 {
+		if m.earlier == nil {
+			m.earlier = map[uint64]bool{}
+		}
+		m.earlier[e.Episode] = true
+	}
+	follows := e.EarlierFold() || m.earlier[e.Episode]
+	for _, step := range e.Steps {
+		follows = follows || m.earlier[step.Episode]
+	}
+	return follows
 }

@@ -245,8 +245,8 @@ func (m *member) losses() string {
 // fromSnapshots returns each user's snapshot, with the entries after it if it is readable.
 func (p *pass) fromSnapshots(ctx context.Context, refs []keyring.Ref) (map[keyring.Ref]*member, error) {
 	buckets := p.Env.Buckets(p.share.partition)
-	secrets, badSecrets := upToNow(ctx, p.Streams.Secrets, buckets.Subjects.SecretsFence)
-	sessions, badSessions := upToNow(ctx, p.Streams.Sessions, buckets.Subjects.Checkpoint)
+	secrets, badSecrets := store.UpToNow(ctx, p.Streams.Secrets, buckets.Subjects.SecretsFence)
+	sessions, badSessions := store.UpToNow(ctx, p.Streams.Sessions, buckets.Subjects.Checkpoint)
 	if err := errors.Join(badSecrets, badSessions); err != nil {
 		return nil, err
 	}

@@ -93,8 +93,8 @@ func (s Source) scan(ctx context.Context, share share, from, to uint64, visit fu
 			return visit(m.Seq, nil)
 		}
 		index, err := strconv.Atoi(m.Subject[strings.LastIndexByte(m.Subject, '.')+1:])
-		if err != nil {
-			return err
+		if err != nil { // a filler that accepting a loss has written
+			return visit(m.Seq, nil)
 		}
 		commit, err := journal.Read(m)
 		if err != nil {
@@ -105,7 +105,7 @@ func (s Source) scan(ctx context.Context, share share, from, to uint64, visit fu
 			if !share.has(r.User) {
 				continue
 			}
-			rules, err := cmp.Or(s.rulebook, s.Env.Rulebook).Rules(ctx, commit.Settings)
+			rules, err := cmp.Or(s.settings, s.Env.History).Rules(ctx, commit.Settings)
 			if err != nil {
 				return err
 			}

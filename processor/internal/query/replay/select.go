@@ -54,10 +54,18 @@ func (s Source) walkSelected(ctx context.Context, sel Selection, j job, progress
 		share = shareOf(at.Partition, at.Ref)
 	case sel.Session != "" || !sel.From.IsZero():
 		var err error
-		if share.only, err = s.search(ctx, sel, progress.within(0, searching)); err != nil || len(share.only) == 0 {
+		share.only, err = s.search(ctx, sel, progress.within(0, searching))
+		if err != nil || len(share.only) == 0 {
 			return err
 		}
 		progress = progress.within(searching, 1)
+	}
+	if j.filters {
+		forgets, err := s.findForgets(ctx, share, progress.within(0, searching))
+		if err != nil {
+			return err
+		}
+		j.fold, progress = forgets.filtering(j.fold), progress.within(searching, 1)
 	}
 	return s.walk(ctx, j, share, store.Position{}, progress)
 }
@@ -77,7 +85,8 @@ func (s Source) search(ctx context.Context, sel Selection, progress Progress) (f
 		}
 	}}
 	if sel.Session == "" {
-		if j.from, err = s.Streams.Journal.SeqAt(ctx, sel.From); err != nil || j.from == 0 {
+		j.from, err = s.Streams.Journal.SeqAt(ctx, sel.From)
+		if err != nil || j.from == 0 {
 			return nil, err
 		}
 	}

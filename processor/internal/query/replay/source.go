@@ -3,7 +3,8 @@
 // [Source.Events] shows what happened, [Source.Verify] checks that the fold still
 // gives the same, [Source.Diff] tries other settings, [Source.Rebuild] restores users,
 // and [Source.Current] reads users as they are now. The first three never hold a user's
-// original values, so all that they return is redacted. None can open an entry whose
+// original values, so all that they return is redacted, and they leave out what was forgotten.
+// None can open an entry whose
 // key an erasure has destroyed.
 package replay
 
@@ -26,8 +27,8 @@ type Source struct {
 	// is read again for each part of them.
 	MemoryBytes int
 
-	// rulebook replaces Env's, unless it is nil.
-	rulebook *journal.Rulebook
+	// settings replaces Env's History, unless it is nil.
+	settings *journal.SettingsHistory
 }
 
 // Address is where a user is stored.
@@ -52,19 +53,8 @@ func (s Source) partitions() int { return s.Env.Settings.Processor.Partitions }
 
 func (s Source) names() store.Names { return store.Names{Namespace: s.Env.Settings.Namespace} }
 
-// upToNow returns the guard for a read that must see all that the stream's leader has.
-func upToNow(ctx context.Context, stream *store.JetStream, subject string) (store.Guard, error) {
-	state, err := stream.State(ctx)
-	return store.Guard{Subject: subject, Seq: state.LastSeq}, err
-}
-
-// head returns the sequence of a partition's last commit, or 0.
-func (s Source) head(ctx context.Context, index int) (uint64, error) {
-	subject := s.names().Partition(index).Journal
-	fresh, err := upToNow(ctx, s.Streams.Journal, subject)
-	if err != nil {
-		return 0, err
-	}
-	found, err := s.Streams.Journal.Fetch(ctx, fresh, subject)
-	return found[subject].Seq, err
+// tip returns the sequence of a partition's last commit, or 0.
+func (s Source) tip(ctx context.Context, index int) (uint64, error) {
+	last, err := store.Latest(ctx, s.Streams.Journal, s.names().Partition(index).Journal)
+	return last.Seq, err
 }

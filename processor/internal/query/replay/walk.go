@@ -36,6 +36,8 @@ func (p Progress) within(from, to float64) Progress {
 type job struct {
 	// from is the first commit to read.
 	from uint64
+	// filters asks [Source.walkSelected] to give each member the filter of what they have had forgotten.
+	filters bool
 	// fold gets each user's records in order, and different users' at once. What it
 	// returns, unless nil, is called once for each record, in the journal's order.
 	fold func(m *member, r *record) (report func() error)
@@ -100,7 +102,8 @@ func (p *pass) catchUp(ctx context.Context, limit int, progress Progress) error 
 	}
 	start, end := max(p.read+1, journal.FirstSeq), journal.LastSeq
 	if p.share.partition != allPartitions {
-		if end, err = p.head(ctx, p.share.partition); err != nil {
+		end, err = p.tip(ctx, p.share.partition)
+		if err != nil {
 			return err
 		}
 	}
@@ -168,7 +171,8 @@ func (p *pass) foldBatch(ctx context.Context, records []record, limit int) error
 			if at.Before(p.reported) {
 				continue
 			}
-			if p.reported = (store.Position{Commit: at.Commit, Entry: at.Entry + 1}); report == nil {
+			p.reported = store.Position{Commit: at.Commit, Entry: at.Entry + 1}
+			if report == nil {
 				continue
 			}
 			if err := report(); err != nil {
@@ -187,7 +191,8 @@ func (p *pass) foldRound(records []record) []func() error {
 	var busy []*member
 	for i := range records {
 		m := p.members[records[i].User]
-		if m.due = append(m.due, i); len(m.due) == 1 {
+		m.due = append(m.due, i)
+		if len(m.due) == 1 {
 			busy = append(busy, m)
 		}
 	}
@@ -217,7 +222,7 @@ func (p *pass) loadKeys(ctx context.Context, records []record) error {
 	if len(records) == 0 {
 		return nil
 	}
-	now, err := upToNow(ctx, p.Streams.Secrets, "")
+	now, err := store.UpToNow(ctx, p.Streams.Secrets, "")
 	if err != nil {
 		return err
 	}
