@@ -15,15 +15,17 @@ import (
 )
 
 type benchCmd struct {
-	Scenarios []string `arg:"" optional:"" enum:"drain,sustained,latency,shapes,cluster,commands,start,scale,idle" help:"What to measure: ${enum}. The default is the first three."`
+	Scenarios []string `arg:"" optional:"" enum:"drain,sustained,latency,steady,peers,http,streams,returning,shapes,cluster,commands,start,scale,idle" help:"What to measure: ${enum}. The default is the first three."`
 
 	Users    int           `default:"5000" help:"Users in the generated conversations."`
 	Turns    int           `default:"200000" help:"Messages in the generated conversations."`
 	File     *os.File      `placeholder:"FILE" help:"Drain these OpenAI transcripts instead: JSON Lines of {\"messages\": [...]}."`
 	Sessions int           `default:"1000000" help:"Sessions that scale opens. In idle, a tenth as many close together."`
-	Duration time.Duration `default:"15s" help:"How long each latency is measured."`
+	Duration time.Duration `default:"15s" help:"How long each latency is measured. Steady takes twenty times as long."`
 	Fsync    bool          `default:"true" negatable:"" help:"Wait for the disk, as serve does."`
 	Scratch  string        `placeholder:"DIR" help:"Folder on the disk to measure. The default is the system's temporary one."`
+	Peer     string        `placeholder:"DIR" help:"Folder in which the LangGraph peer was built, for peers and http."`
+	Postgres string        `placeholder:"URL" help:"A PostgreSQL database for that peer, which makes and drops schemas of its own there."`
 	Export   string        `placeholder:"FILE" help:"Write the generated conversations to a file, and measure nothing."`
 	JSON     bool          `name:"json" help:"Print each figure as a line of JSON."`
 }
@@ -50,7 +52,7 @@ func (c *benchCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	options := bench.Options{
 		Users: c.Users, Turns: c.Turns, Sessions: c.Sessions, Duration: c.Duration, Fsync: c.Fsync,
-		Dir: c.Scratch, Executable: executable, Log: log.Level(max(log.GetLevel(), zerolog.WarnLevel)),
+		Dir: c.Scratch, Executable: executable, Peer: c.Peer, Postgres: c.Postgres, Log: log.Level(max(log.GetLevel(), zerolog.WarnLevel)),
 	}
 	if len(c.Scenarios) == 0 {
 		c.Scenarios = []string{"drain", "sustained", "latency"}

@@ -29,7 +29,9 @@ type Options struct {
 	Dir string
 	// Executable is the turnfold binary, for scenarios that start and kill it.
 	Executable string
-	Log        zerolog.Logger
+	// Peer is the folder in which the LangGraph peer was built, and Postgres the URL of a database for it.
+	Peer, Postgres string
+	Log            zerolog.Logger
 }
 
 func (o Options) exchanges() int { return max(1, o.Turns/o.Users/2) }
@@ -64,12 +66,19 @@ type run struct {
 	bestPartitions     int
 	// peak is the sustained rate.
 	peak float64
+	// quiet is the textbook loop's latency.
+	quiet latencies
 }
 
 var scenarios = map[string]func(*run, context.Context) error{
 	"drain":     (*run).compareDrain,
 	"sustained": (*run).compareSustained,
 	"latency":   (*run).compareLatency,
+	"steady":    (*run).measureSteady,
+	"peers":     (*run).comparePeers,
+	"http":      (*run).compareHTTP,
+	"streams":   (*run).measureStreams,
+	"returning": (*run).measureReturning,
 	"shapes":    (*run).measureShapes,
 	"cluster":   (*run).measureCluster,
 	"commands":  (*run).measureCommands,

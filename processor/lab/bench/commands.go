@@ -24,6 +24,29 @@ func (b *run) timed(ctx context.Context, args ...string) (float64, error) {
 	return time.Since(begun).Seconds(), nil
 }
 
+func (b *run) exportTo(dir string) (path string, err error) {
+	file, err := os.Create(filepath.Join(dir, "turns.jsonl"))
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), errors.Join(Export(file, b.Options), file.Close())
+}
+
+// exportPast writes as many messages as the generated conversations have, as OpenAI transcripts of other users.
+func (b *run) exportPast(dir string) (path string, err error) {
+	var lines []byte
+	for user := b.Users; user < 2*b.Users; user++ {
+		lines = fmt.Appendf(lines, `{"userId":%q,"messages":[`, userID(user))
+		for n := range 2 * b.exchanges() {
+			c := message(user, n, userWords).command
+			lines = fmt.Appendf(lines, `{"role":%q,"content":%s},`, c.Role, c.Content.AppendJSON(nil))
+		}
+		lines = append(lines[:len(lines)-1], "]}\n"...)
+	}
+	path = filepath.Join(dir, "past.jsonl")
+	return path, os.WriteFile(path, lines, 0o600)
+}
+
 // measureCommands times the command line on the generated conversations.
 func (b *run) measureCommands(ctx context.Context) error {
 	return b.withChild(ctx, neverIdle, func(c *child) error {
@@ -32,15 +55,18 @@ func (b *run) measureCommands(ctx context.Context) error {
 			return err
 		}
 		b.figure("serve, published live", systemTurnfold, served, turnsPerSecond)
-		file, err := os.Create(filepath.Join(c.dir, "turns.jsonl"))
+		file, err := b.exportTo(c.dir)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(Export(file, b.Options), file.Close()); err != nil {
+		past, err := b.exportPast(c.dir)
+		if err != nil {
 			return err
 		}
 		connection := []string{"--dir", c.dir, "--nats", c.url}
-		for _, whole := range [][]string{{"run", file.Name()}, slices.Concat([]string{"replay", "--verify"}, connection)} {
+		for _, whole := range [][]string{
+			{"run", file}, slices.Concat([]string{"replay", "--verify"}, connection), slices.Concat([]string{"import", past}, connection),
+		} {
 			seconds, err := b.timed(ctx, whole...)
 			if err != nil {
 				return err

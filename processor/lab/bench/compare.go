@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/turnfold/turnfold/policies/settings"
 )
@@ -85,14 +86,11 @@ func (b *run) compareSustained(ctx context.Context) error {
 }
 
 func (b *run) compareLatency(ctx context.Context) error {
-	if err := b.compareSustained(ctx); err != nil {
-		return err
-	}
-	base, err := b.latency(ctx, b.partitioned(b.bestPartitions), textbook(b.turnfold.sizes), quietRate)
+	base, err := b.textbookLatency(ctx)
 	if err != nil {
 		return err
 	}
-	quiet, err := b.latency(ctx, b.settings(), turnfold, quietRate)
+	quiet, err := b.latency(ctx, b.settings(), turnfold, quietRate, b.Duration)
 	if err != nil {
 		return err
 	}
@@ -101,9 +99,28 @@ func (b *run) compareLatency(ctx context.Context) error {
 		b.figure(measure, systemTextbook, base.milliseconds(percentile), "ms")
 		b.compared(measure, systemTurnfold, quiet.milliseconds(percentile), "ms", systemTextbook, base.milliseconds(percentile))
 	}
-	busy, err := b.latency(ctx, b.settings(), turnfold, b.peak/2)
+	return nil
+}
+
+func (b *run) textbookLatency(ctx context.Context) (latencies, error) {
+	err := b.compareDrain(ctx)
+	if err == nil && b.quiet == nil {
+		b.quiet, err = b.latency(ctx, b.partitioned(b.bestPartitions), textbook(b.turnfold.sizes), quietRate, b.Duration)
+	}
+	return b.quiet, err
+}
+
+// measureSteady holds half of the sustained rate for long enough to meet snapshots, closes and collections.
+func (b *run) measureSteady(ctx context.Context) error {
+	const longer = 20
+	if err := b.compareSustained(ctx); err != nil {
+		return err
+	}
+	busy, err := b.latency(ctx, b.settings(), turnfold, b.peak/2, longer*b.Duration)
 	if err == nil {
-		b.percentiles(fmt.Sprintf("publish to window at %.0f/s", b.peak/2), busy)
+		measure := fmt.Sprintf("publish to window at %.0f/s", b.peak/2)
+		b.percentiles(measure, busy)
+		b.figure(measure+", longest", systemTurnfold, busy.milliseconds(100), "ms")
 	}
 	return err
 }
@@ -118,14 +135,14 @@ func endless(firstUser, users int) workload {
 	return chats{firstUser: firstUser, users: users, first: 1, last: math.MaxInt32 / users}.turns
 }
 
-func (b *run) latency(ctx context.Context, config *settings.Settings, start system, perSecond float64) (measured latencies, err error) {
+func (b *run) latency(ctx context.Context, config *settings.Settings, start system, perSecond float64, duration time.Duration) (measured latencies, err error) {
 	// Few enough users that each comes round again during the measurement.
 	users := min(b.Users, int(perSecond)+1)
 	err = b.live(ctx, config, start, func(r *rig) error {
 		if _, err := r.rate(ctx, chats{users: users, last: 1}.turns); err != nil {
 			return err
 		}
-		measured, err = r.pace(ctx, endless(0, users), perSecond, after(b.Duration))
+		measured, err = r.pace(ctx, endless(0, users), perSecond, after(duration))
 		return err
 	})
 	return measured, err

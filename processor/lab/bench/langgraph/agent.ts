@@ -33,7 +33,7 @@ const State = Annotation.Root({
 });
 
 /** The model takes a serialized request and returns its answer. */
-const Context = Annotation.Root({ model: Annotation<(request: string) => string> });
+const Context = Annotation.Root({ model: Annotation<(request: string) => string | Promise<string>> });
 
 export function agent(checkpointer: BaseCheckpointSaver) {
   return new StateGraph(State, Context)
@@ -46,7 +46,7 @@ export function agent(checkpointer: BaseCheckpointSaver) {
         tokenCounter: (list: BaseMessage[]) => list.reduce((sum, m) => sum + Number(m.additional_kwargs.tokens), 0),
       });
       const request = { messages: window.map((m) => ({ role: m.additional_kwargs.role, content: m.content })) };
-      return { messages: [stored("assistant", context!.model(JSON.stringify(request)))] };
+      return { messages: [stored("assistant", await context!.model(JSON.stringify(request)))] };
     })
     .addEdge(START, "answer")
     .compile({ checkpointer });

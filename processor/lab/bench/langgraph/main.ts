@@ -1,10 +1,10 @@
 // Times LangGraph on the conversations of "turnfold bench --export", with a process on each core.
 import { fork, type ChildProcess, type Serializable } from "node:child_process";
-import { createReadStream, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
-import { join } from "node:path";
+import { createReadStream, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
+import { prepare } from "./postgres.js";
 import type { Conversation, Job } from "./shard.js";
 
 async function readConversations(file: string, limit: number): Promise<Conversation[]> {
@@ -33,14 +33,13 @@ function order(shard: ChildProcess, message: Serializable): Promise<unknown> {
 }
 
 /** Returns the seconds from when every shard is ready until the last has finished. */
-async function time(conversations: Conversation[], processes: number, sqlite: boolean): Promise<number> {
-  const folder = mkdtempSync(join(tmpdir(), "langgraph-"));
+async function time(conversations: Conversation[], processes: number, schema?: string): Promise<number> {
+  if (schema) await prepare(schema);
   const shards = Array.from({ length: processes }, () => fork(new URL("shard.js", import.meta.url)));
   const job = (i: number): Job => ({
     // Neighbours stay together: generated users alternate between languages that differ in cost.
     conversations: conversations.filter((_, user) => Math.floor((user * processes) / conversations.length) === i),
-    // With a file each, shards never wait for SQLite's write lock.
-    database: sqlite ? join(folder, `${i}.db`) : undefined,
+    schema,
   });
   try {
     await Promise.all(shards.map((shard, i) => order(shard, job(i))));
@@ -51,7 +50,6 @@ async function time(conversations: Conversation[], processes: number, sqlite: bo
     return seconds;
   } finally {
     for (const shard of shards) shard.kill();
-    rmSync(folder, { recursive: true });
   }
 }
 
@@ -66,8 +64,8 @@ const conversations = await readConversations(file, Number(values.users));
 const turns = conversations.reduce((sum, [, messages]) => sum + messages.length, 0);
 const processes = availableParallelism();
 const { dependencies } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
-for (const checkpointer of ["memory", "sqlite"]) {
-  const seconds = await time(conversations, processes, checkpointer === "sqlite");
+for (const checkpointer of process.env.POSTGRES_URL ? ["memory", "postgres"] : ["memory"]) {
+  const seconds = await time(conversations, processes, checkpointer === "postgres" ? "turnfold_bench" : undefined);
   const result = {
     checkpointer,
     turnsPerSecond: Math.round(turns / seconds),

@@ -2,23 +2,23 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { MemorySaver } from "@langchain/langgraph";
-import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { agent, stored, windowMessages } from "./agent.js";
+import { connect } from "./postgres.js";
 
 /** A user's messages in order: question, answer, question, answer. */
 export type Conversation = [userId: string, messages: string[]];
 
 export interface Job {
   conversations: Conversation[];
-  /** The SQLite file. Without one, checkpoints stay in memory. */
-  database?: string;
+  /** The schema in PostgreSQL. Without one, checkpoints stay in memory. */
+  schema?: string;
 }
 
 const concurrency = 16;
 const warmUpUsers = 100;
 
 const [job] = (await once(process, "message")) as [Job];
-const graph = agent(job.database ? SqliteSaver.fromConnString(job.database) : new MemorySaver());
+const graph = agent(job.schema ? connect(job.schema, concurrency) : new MemorySaver());
 
 /** Plays round by round, one invocation for each question and answer, and returns each user's requests. */
 async function play(conversations: Conversation[]): Promise<Map<string, string[]>> {
