@@ -100,7 +100,7 @@ func (s *Service) apiHandler() (http.Handler, error) {
 	s.atClose(publisher.Close)
 	return httpapi.New(httpapi.Options{
 		Settings: s.Settings, Verifier: s.verifier, Client: publisher, Relay: s.api.relay, Queries: s.queries,
-		Feed: feed.New(conn, js, namespace, s.streams.On(conn).Events), WorkerPresent: s.workerPresent, Log: s.options.Log,
+		Feed: feed.New(conn, js, namespace, s.streams.On(conn).Events), WorkerPresent: s.workerPresent, WorkerActive: s.workers.Active, Log: s.options.Log,
 	}), nil
 }
 
@@ -129,9 +129,13 @@ func listenForAPI(o APIOptions, t TLS) (listener net.Listener, url string, err e
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot serve the API: %w; stop what uses the port, or choose another with --api", err)
 	}
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
 	if t.CertFile == "" {
-		return listener, "http://" + listener.Addr().String(), nil
+		return listener, "http://" + address.String(), nil
 	}
 	config := &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
-	return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
+	return tls.NewListener(listener, config), "https://" + address.String(), nil
 }

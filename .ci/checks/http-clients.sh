@@ -62,9 +62,12 @@ run_clients() {
 	(cd clients && ../venv/bin/python -m unittest test_python && node --test --test-reporter=spec ./*.test.mjs)
 }
 
-# The stream of events never ends, so the fuzzer cannot wait for it.
+# Two routes stream without end, so the fuzzer cannot wait for them.
 fuzz() {
-	venv/bin/schemathesis run "$API/api/openapi.json" --url "$API" --exclude-path /api/events --seed 1 --max-examples 40 --no-color \
+	curl --fail --silent --output /dev/null "$API/api/commands" --header "Authorization: Bearer $CHANNEL_TOKEN" --header "X-Turnfold-User: fuzzer" \
+		--data '{"type":"turn","role":"user","content":"A session to find"}'
+	venv/bin/schemathesis run "$API/api/openapi.json" --url "$API" --exclude-path /api/events --exclude-path /api/watch \
+		--seed 1 --max-examples 40 --no-color \
 		--header "Authorization: Bearer $(token --scope channel --scope agent --scope ops --scope worker --scope tool)" \
 		--header "X-Turnfold-User: fuzzer" --request-timeout 60 --suppress-health-check all --phases examples,coverage,fuzzing \
 		--checks not_a_server_error,content_type_conformance,response_schema_conformance,ignored_auth >fuzz.log 2>&1 || { cat fuzz.log; return 1; }

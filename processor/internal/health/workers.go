@@ -31,6 +31,8 @@ type Workers struct {
 	stream string
 	// acknowledged is when a worker last reported progress, in Unix nanoseconds.
 	acknowledged atomic.Int64
+	// confirming is set during a look that follows one which found a worker.
+	confirming atomic.Bool
 
 	mu        sync.Mutex
 	last      sighting
@@ -41,6 +43,8 @@ type Workers struct {
 type sighting struct {
 	at      time.Time
 	present bool
+	// active is present without the benefit of the doubt for a silent worker that holds windows.
+	active  bool
 	waiting uint64
 }
 
@@ -52,8 +56,17 @@ func NewWorkers(conn *nats.Conn, namespace events.Namespace) *Workers {
 // Present is false only if no worker asks for windows or works on one. That answer takes
 // a third of a second, and callers who ask at the same time share it.
 func (w *Workers) Present(ctx context.Context) bool {
+	if w.confirming.Load() { // so that turns do not queue behind a look
+		return true
+	}
 	seen, err := w.look(ctx)
 	return err != nil || seen.present
+}
+
+// Active is like Present, for a caller who knows that a worker which holds windows has died.
+func (w *Workers) Active(ctx context.Context) bool {
+	seen, err := w.look(ctx)
+	return err != nil || seen.active
 }
 
 func (w *Workers) look(ctx context.Context) (sighting, error) {
@@ -63,7 +76,9 @@ func (w *Workers) look(ctx context.Context) (sighting, error) {
 	if w.last.at.After(asked) || w.last.present && time.Since(w.last.at) < trustFor {
 		return w.last, nil
 	}
+	w.confirming.Store(w.last.present)
 	seen, err := w.lookOnce(ctx)
+	w.confirming.Store(false)
 	if err == nil && !seen.present {
 		time.Sleep(secondLook)
 		seen, err = w.lookOnce(ctx)
@@ -90,6 +105,7 @@ func (w *Workers) lookOnce(ctx context.Context) (seen sighting, err error) {
 		seen.waiting += backlog(c)
 		busy := c.NumAckPending > 0 && time.Since(time.Unix(0, w.acknowledged.Load())) < c.Config.AckWait
 		seen.present = seen.present || busy || isRead(c)
+		seen.active = seen.active || isPulled(c) || time.Since(time.Unix(0, w.acknowledged.Load())) < lookEvery
 		if c.NumAckPending > 0 && c.NumWaiting == 0 {
 			w.listenForProgress(c.Name)
 		}
@@ -164,7 +180,13 @@ func backlog(c *jetstream.ConsumerInfo) uint64 { return c.NumPending + uint64(c.
 // isRead reports whether a client asks a consumer for events, has just had one, or
 // still has time to finish one. It goes by the broker's clock alone.
 func isRead(c *jetstream.ConsumerInfo) bool {
-	within := func(t *time.Time, span time.Duration) bool { return t != nil && c.TimeStamp.Sub(*t) < span }
-	return c.NumWaiting > 0 || c.PushBound || within(c.Delivered.Last, trustFor) || within(c.AckFloor.Last, trustFor) ||
-		c.NumAckPending > 0 && within(c.Delivered.Last, c.Config.AckWait)
+	return isPulled(c) || c.NumAckPending > 0 && within(c, c.Delivered.Last, c.Config.AckWait)
+}
+
+func isPulled(c *jetstream.ConsumerInfo) bool {
+	return c.NumWaiting > 0 || c.PushBound || within(c, c.Delivered.Last, trustFor) || within(c, c.AckFloor.Last, trustFor)
+}
+
+func within(c *jetstream.ConsumerInfo, t *time.Time, span time.Duration) bool {
+	return t != nil && c.TimeStamp.Sub(*t) < span
 }

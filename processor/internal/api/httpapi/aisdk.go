@@ -16,7 +16,7 @@ func init() {
 	register(route{pattern: "POST /api/chat", handle: withChat((*chat).postChat), plainErrors: true, doc: operation{
 		id: "chat", summary: "Send a message from the AI SDK's useChat",
 		description: "Takes a new message, an edit, a regeneration or decisions on calls, and answers with a UI message stream.",
-		params:      []parameter{userParameter, idempotencyParameter}, body: schemaOf[chatRequest], streams: true,
+		params:      []parameter{userParameter, idempotencyParameter}, body: chatSchema, streams: true,
 	}}, route{pattern: "GET /api/chat/{id}/stream", handle: withChat((*chat).resumeChat), plainErrors: true, doc: operation{
 		id: "resumeChat", summary: "Resume a chat's answer", description: "Streams the unfinished answer from its start, if there is one.",
 		params: []parameter{userParameter}, streams: true, mayBeEmpty: true,

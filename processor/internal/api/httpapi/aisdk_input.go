@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/turnfold/turnfold/events"
 )
@@ -22,13 +23,11 @@ type chatRequest struct {
 }
 
 type uiMessage struct {
-	ID    string  `json:"id"`
-	Role  string  `json:"role"`
-	Parts uiParts `json:"parts"`
+	ID   string `json:"id"`
+	Role string `json:"role"`
+	// Parts is an array of [uiPart]. It is decoded only for the messages that count.
+	Parts jsontext.Value `json:"parts"`
 }
-
-// uiParts is a JSON array of [uiPart]. It is decoded only for the messages that count.
-type uiParts struct{ jsontext.Value }
 
 type uiPart struct {
 	Type      string `json:"type"`
@@ -75,7 +74,7 @@ func (r *chatRequest) subject() *uiMessage {
 }
 
 func (m *uiMessage) parts() (parts list[uiPart], err error) {
-	err = decodeValue("parts", m.Parts.Value, &parts, `an array such as [{"type":"text","text":"..."}]`)
+	err = decodeValue("parts", m.Parts, &parts, `an array such as [{"type":"text","text":"..."}]`)
 	return parts, err
 }
 
@@ -144,4 +143,17 @@ func (in *input) addFile(p *uiPart) error {
 	}
 	in.parts = append(in.parts, part)
 	return nil
+}
+
+func chatSchema() *jsonschema.Schema {
+	schema := schemaOf[chatRequest]()
+	messages := schema.Properties["messages"]
+	schema.Properties["id"].MinLength, schema.Properties["trigger"].Enum = new(1), []any{submitTrigger, regenerateTrigger}
+	messages.Types, messages.Type, messages.MinItems = nil, "array", new(1)
+	messages.Items.Properties["role"] = oneOf("user", "assistant", "system")
+	messages.Items.Properties["parts"] = &jsonschema.Schema{Type: "array", MinItems: new(1), Items: &jsonschema.Schema{AnyOf: []*jsonschema.Schema{
+		{Type: "object", Required: []string{"type", "text"}, Properties: map[string]*jsonschema.Schema{"type": oneOf("text"), "text": {Type: "string"}}},
+		schemaOf[uiPart](),
+	}}}
+	return schema
 }

@@ -84,7 +84,7 @@ func TestUIApproval(t *testing.T) {
 	w.finish("Sure.", "refund", "refund")
 	asked := stream.until("")
 	calls := asked.each("approvalId")
-	equal(t, []string{asked.joined("toolName"), asked.joined("finishReason")}, []string{"refundrefund", "tool-calls"})
+	equal(t, []string{asked.joined("toolName"), asked.joined("finishReason"), asked.joined("messageMetadata.outcome")}, []string{"refundrefund", "tool-calls", "approval"})
 	decided := fmt.Sprintf(`{"id":%q,"role":"assistant","parts":[
 		{"type":"tool-refund","state":"approval-responded","approval":{"id":%q,"approved":true}},
 		{"type":"tool-refund","state":"approval-responded","approval":{"id":%q,"approved":false}}]}`, asked[0].text("messageId"), calls[0], calls[1])

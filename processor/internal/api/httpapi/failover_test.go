@@ -54,12 +54,15 @@ func TestNobodyWaitsForAWorkerThatIsNotThere(t *testing.T) {
 	contains(t, parse(refused.body()).text("error.message"), "no worker", "--model")
 	equal(t, len(c.json("GET /api/sessions", "", 200).list("data")), 0)
 
+	s.keepsWindows = true
 	s.work()
 	var stream *reply
 	for stream == nil || stream.StatusCode != http.StatusOK {
 		stream = must(c.try("POST /v1/responses", `{"input":"Hi","conversation":"s","stream":true}`))
 	}
-	w := c.window().write("Hel")
+	w := c.window()
+	equal(t, w.awaited(), true)
+	w.write("Hel")
 	stream.until(textDelta)
 	s.pulling.Stop()
 	equal(t, stream.until("error").last().text("code"), "no-worker")

@@ -40,6 +40,7 @@ type tree = map[string]any
 
 var (
 	anID   = &jsonschema.Schema{Type: "string", MinLength: new(1), MaxLength: new(events.MaxIDBytes)}
+	pathID = &jsonschema.Schema{Type: "string", MinLength: anID.MinLength, MaxLength: anID.MaxLength, Examples: []any{events.DefaultSession}}
 	digits = &jsonschema.Schema{Type: "string", Pattern: "^[0-9]+$"}
 
 	userParameter        = parameter{userHeader, "header", "The user whom a service's request is about. A user's token needs none.", anID}
@@ -88,7 +89,7 @@ func (r route) describe(path string) tree {
 	params := slices.Clone(doc.params)
 	for segment := range strings.SplitSeq(path, "/") {
 		if strings.HasPrefix(segment, "{") {
-			params = append(params, parameter{name: strings.Trim(segment, "{}"), in: "path", schema: anID})
+			params = append(params, parameter{name: strings.Trim(segment, "{}"), in: "path", schema: pathID})
 		}
 	}
 	var listed []tree
@@ -126,9 +127,6 @@ func (r route) describe(path string) tree {
 func schemaOf[T any]() *jsonschema.Schema {
 	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[jsontext.Value](): {Type: "object"},
-		reflect.TypeFor[uiParts](): {Type: "array", Items: &jsonschema.Schema{Type: "object", Required: []string{"type"}, Properties: map[string]*jsonschema.Schema{
-			"type": {Type: "string", Examples: []any{"text", "file"}}, "text": {Type: "string"},
-		}}},
 		reflect.TypeFor[events.Content](): {Types: []string{"string", "array", "null"}, Items: &jsonschema.Schema{Type: "object"}},
 	}})
 	if err != nil {

@@ -26,18 +26,23 @@ const responsePrefix = "resp_"
 
 var errNoResponse = notFound("this user has no such response; it may have been edited away, forgotten or expired")
 
-// responseID holds the session and the command, so that no table is needed to find a response.
-func responseID(sessionID, commandID string) string {
-	both, _ := json.Marshal([2]string{sessionID, commandID}, lenient) // strings always encode
-	return responsePrefix + base64.RawURLEncoding.EncodeToString(both)
+// responseName is what a response's id holds, so that no table is needed to find one.
+type responseName struct {
+	SessionID  string `json:"s"`
+	CommandID  string `json:"c"`
+	Background bool   `json:"b,omitzero"`
 }
 
-func parseResponseID(id string) (sessionID, commandID string, ok bool) {
-	var both [2]string
+func (n responseName) id() string {
+	encoded, _ := json.Marshal(n, lenient) // strings always encode
+	return responsePrefix + base64.RawURLEncoding.EncodeToString(encoded)
+}
+
+func parseResponseID(id string) (name responseName, ok bool) {
 	encoded, ok := strings.CutPrefix(id, responsePrefix)
 	decoded, err := base64.RawURLEncoding.DecodeString(encoded)
-	ok = ok && err == nil && json.Unmarshal(decoded, &both) == nil && both[0] != "" && both[1] != ""
-	return both[0], both[1], ok
+	ok = ok && err == nil && json.Unmarshal(decoded, &name) == nil
+	return name, ok && name.SessionID != "" && name.CommandID != ""
 }
 
 func (c *chat) createResponse() error {
@@ -65,8 +70,8 @@ func (c *chat) createResponse() error {
 	if err != nil {
 		return err
 	}
-	enc := c.newResponseEncoder(f)
-	enc.Model, enc.Background, enc.PreviousID = cmp.Or(turn.RequestType, defaultModel), background, orNull(previous)
+	enc := newResponseEncoder(responseName{c.sessionID, f.ID, background}, f)
+	enc.Model, enc.PreviousID = cmp.Or(turn.RequestType, defaultModel), orNull(previous)
 	if turn.Metadata != nil {
 		enc.Metadata = turn.Metadata
 	}
@@ -100,16 +105,16 @@ func (c *chat) chooseSession(conversation, previous, commandID string) error {
 		return nil
 	}
 	missing := refuse(http.StatusNotFound, "previous_response_not_found", "%s", errNoResponse.Message).about(param)
-	sessionID, previousID, ok := parseResponseID(previous)
+	name, ok := parseResponseID(previous)
 	if !ok {
 		return missing
 	}
-	c.sessionID = sessionID
-	status, err := c.owner.Status(c.ctx, c.userID, sessionID)
-	if err != nil || status.TurnID == previousID || status.TurnID == commandID {
+	c.sessionID = name.SessionID
+	status, err := c.owner.Status(c.ctx, c.userID, c.sessionID)
+	if err != nil || status.TurnID == name.CommandID || status.TurnID == commandID {
 		return err
 	}
-	f, err := c.owner.Follow(c.ctx, c.key(previousID), "")
+	f, err := c.owner.Follow(c.ctx, c.key(name.CommandID), "")
 	switch {
 	case errors.Is(err, live.ErrUnknown):
 		return missing
@@ -120,17 +125,17 @@ func (c *chat) chooseSession(conversation, previous, commandID string) error {
 }
 
 // findResponse follows the response that the path names.
-func (c *chat) findResponse() (*live.Follower, error) {
-	sessionID, commandID, ok := parseResponseID(c.PathValue("id"))
+func (c *chat) findResponse() (*live.Follower, *responseEncoder, error) {
+	name, ok := parseResponseID(c.PathValue("id"))
 	if !ok {
-		return nil, errNoResponse
+		return nil, nil, errNoResponse
 	}
-	c.sessionID = sessionID
-	f, err := c.owner.Follow(c.ctx, c.key(commandID), "")
+	c.sessionID = name.SessionID
+	f, err := c.owner.Follow(c.ctx, c.key(name.CommandID), "")
 	if errors.Is(err, live.ErrUnknown) {
-		return nil, errNoResponse
+		err = errNoResponse
 	}
-	return f, err
+	return f, newResponseEncoder(name, f), err
 }
 
 func (c *chat) getResponse() error {
@@ -139,16 +144,16 @@ func (c *chat) getResponse() error {
 	if err := cmp.Or(badStream, badAfter); err != nil {
 		return err
 	}
-	f, err := c.findResponse()
+	f, enc, err := c.findResponse()
 	switch {
 	case err != nil:
 		return err
 	case !streams:
-		return c.writeResponse(f)
+		return c.writeResponse(f, enc)
 	case !f.Original: // SDKs resume by number, and the numbers would now mean other events
 		return refuse(http.StatusConflict, "cannot-replay", "this response can no longer be streamed as it first was; retrieve it without stream").about("stream")
 	}
-	c.streamResponse(f, c.newResponseEncoder(f), after)
+	c.streamResponse(f, enc, after)
 	return nil
 }
 
@@ -161,12 +166,12 @@ func (c *chat) asksForStream() (bool, error) {
 	return streams, err
 }
 
-func (c *chat) writeResponse(f *live.Follower) error {
+func (c *chat) writeResponse(f *live.Follower, enc *responseEncoder) error {
 	updates, err := f.Collect(c.ctx, nil)
 	if err != nil {
 		return err
 	}
-	return c.writeJSON(http.StatusOK, c.newResponseEncoder(f).whole(updates))
+	return c.writeJSON(http.StatusOK, enc.whole(updates))
 }
 
 func (c *chat) streamResponse(f *live.Follower, enc *responseEncoder, after int) {
@@ -175,7 +180,7 @@ func (c *chat) streamResponse(f *live.Follower, enc *responseEncoder, after int)
 }
 
 func (c *chat) cancelResponse() error {
-	f, err := c.findResponse()
+	f, _, err := c.findResponse()
 	if err != nil {
 		return err
 	}
@@ -188,11 +193,11 @@ func (c *chat) cancelResponse() error {
 			return err
 		}
 	}
-	f, err = c.findResponse()
+	f, enc, err := c.findResponse()
 	if err != nil {
 		return err
 	}
-	return c.writeResponse(f)
+	return c.writeResponse(f, enc)
 }
 
 // responseCommands makes the decisions on calls, and then the user turn if the input has a message.

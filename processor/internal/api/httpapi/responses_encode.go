@@ -22,10 +22,10 @@ type responseEncoder struct {
 	text    strings.Builder
 }
 
-func (c *chat) newResponseEncoder(f *live.Follower) *responseEncoder {
+func newResponseEncoder(name responseName, f *live.Follower) *responseEncoder {
 	e := &responseEncoder{response: response{
-		ID: responseID(c.sessionID, f.ID), Object: "response", CreatedAt: f.Time.Unix(), Status: statusInProgress,
-		Model: cmp.Or(f.RequestType, defaultModel), Conversation: conversationID{c.sessionID}, Metadata: f.Metadata, Fixed: fixedFields,
+		ID: name.id(), Background: name.Background, Object: "response", CreatedAt: f.Time.Unix(), Status: statusInProgress,
+		Model: cmp.Or(f.RequestType, defaultModel), Conversation: conversationID{name.SessionID}, Metadata: f.Metadata, Fixed: fixedFields,
 	}}
 	if len(e.Metadata) == 0 {
 		e.Metadata = jsontext.Value("{}")

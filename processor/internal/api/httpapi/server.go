@@ -34,9 +34,10 @@ type Options struct {
 	Relay   *live.Relay
 	Feed    *feed.Feed
 	Queries *query.Service
-	// WorkerPresent is false only when it is sure that no worker runs.
-	WorkerPresent func(context.Context) bool
-	Log           zerolog.Logger
+	// WorkerPresent is false only when it is sure that no worker runs. WorkerActive is also
+	// false for one that holds windows in silence.
+	WorkerPresent, WorkerActive func(context.Context) bool
+	Log                         zerolog.Logger
 }
 
 // Server answers the API's requests.

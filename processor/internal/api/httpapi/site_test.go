@@ -52,6 +52,8 @@ type site struct {
 	client    *client.Client
 	instances []*instance
 	pulling   jetstream.ConsumeContext
+	// keepsWindows leaves them unacknowledged, as a worker does until it has answered.
+	keepsWindows bool
 	// windows holds a channel for each user.
 	windows sync.Map
 }
@@ -138,7 +140,9 @@ func (s *site) close() {
 func (s *site) work() {
 	workers := must(must(jetstream.New(s.conn)).Consumer(context.Background(), "TURNFOLD_OUT", events.WorkersConsumer))
 	s.pulling = must(workers.Consume(func(m jetstream.Msg) {
-		_ = m.Ack()
+		if !s.keepsWindows {
+			_ = m.Ack()
+		}
 		e := must(events.DecodeEvent(m.Data()))
 		s.windowsOf(e.UserID) <- e
 	}))

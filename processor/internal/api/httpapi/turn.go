@@ -151,9 +151,13 @@ func digest(texts ...string) string {
 }
 
 // keepWaiting is asked while an answer is silent, and returns the reason to give up.
-func (c *chat) keepWaiting() error {
+func (c *chat) keepWaiting(f *live.Follower) error {
+	present := c.server.WorkerPresent
+	if f.Abandoned {
+		present = c.server.WorkerActive
+	}
 	switch {
-	case c.server.WorkerPresent(c.ctx):
+	case present(c.ctx):
 		c.workerMissed = time.Time{}
 	case c.workerMissed.IsZero():
 		c.workerMissed = time.Now()
@@ -178,10 +182,11 @@ func (c *chat) stream(f *live.Follower, out *eventStream, enc encoder) {
 			updates, err = nil, distrust
 		}
 		for _, u := range updates {
+			c.workerMissed = time.Time{}
 			enc.update(u)
 		}
 		if err == nil && len(updates) == 0 {
-			err = c.keepWaiting()
+			err = c.keepWaiting(f)
 		}
 		if err != nil {
 			enc.fail(c.server.explain(c.request, err))

@@ -46,7 +46,8 @@ type answer struct {
 	// Updates follow the question's After, or start from the first if the version differs.
 	Updates []Update
 	// More says that further updates were left out for their size.
-	More bool
+	More      bool
+	Abandoned bool
 
 	Settled   bool
 	Rejection *events.Rejection
@@ -139,6 +140,7 @@ func (sh *shard) page(l *turnLog, q *question) (a answer, changed <-chan struct{
 	defer sh.mu.Unlock()
 	header := l.Header
 	a.Header, a.Updates = &header, l.updates
+	a.Abandoned = l.session.draft.abandoned()
 	if q.Version == l.Version {
 		a.Updates = l.updates[min(max(q.After, 0), len(l.updates)):]
 	}

@@ -82,11 +82,11 @@ func (r *Relay) answerWorker(sh *shard, s *session, replyTo string, m *nats.Msg)
 		respond(m, body)
 	}
 	if d := s.draft; d != nil && d.replyTo == replyTo && !d.held {
-		d.active = time.Now()
+		d.active, d.questions = time.Now(), d.questions+1
 		tell(true)
 		return
 	}
-	r.open(sh, s, &draft{replyTo: replyTo}, tell)
+	r.open(sh, s, &draft{replyTo: replyTo, questions: 1}, tell)
 }
 
 // open reads the user's state in the background, and installs d if its window awaits an answer.

@@ -8,8 +8,12 @@ import (
 	"github.com/turnfold/turnfold/state"
 )
 
-// mergeFor is the least time between two deltas of one answer. The first goes out at once.
-const mergeFor = 40 * time.Millisecond
+const (
+	// mergeFor is the least time between two deltas of one answer. The first goes out at once.
+	mergeFor = 40 * time.Millisecond
+	// abandonAfter is several times the pause between a streaming worker's questions.
+	abandonAfter = 3 * time.Second
+)
 
 // draft is one attempt at answering a window. Its shard's lock guards it.
 type draft struct {
@@ -30,6 +34,14 @@ type draft struct {
 	held            bool
 	timer           *time.Timer
 	flushed, active time.Time
+	// questions counts how often the worker has asked whether its window is still awaited.
+	questions int
+}
+
+// abandoned reports whether a worker that keeps asking about its window has fallen silent.
+// One that only asks once, or never, may just be slow.
+func (d *draft) abandoned() bool {
+	return d != nil && d.questions > 0 && d.questions+d.next > 1 && time.Since(d.active) > abandonAfter
 }
 
 // take accepts a chunk if it is the next of the draft's attempt. After a gap, or past

@@ -17,6 +17,9 @@ var (
 type Follower struct {
 	// Header is that of the version that was read last.
 	Header
+	// Abandoned says that the worker which took the window has stopped giving signs of life.
+	Abandoned bool
+
 	caller   Caller
 	question question
 	// first holds updates that were fetched before Next was called.
@@ -47,7 +50,7 @@ func (f *Follower) fetch(ctx context.Context) (updates []Update, restarted bool,
 	if restarted {
 		q.After = 0
 	}
-	f.Header, f.more = *a.Header, a.More
+	f.Header, f.more, f.Abandoned = *a.Header, a.More, a.Abandoned
 	q.ID, q.TurnID, q.Version, q.After = f.ID, f.TurnID, f.Version, q.After+len(a.Updates)
 	return a.Updates, restarted, nil
 }
@@ -81,7 +84,7 @@ func (f *Follower) Next(ctx context.Context) ([]Update, error) {
 
 // Collect returns the whole log as it stands. If quiet is not nil, it waits for the end,
 // and calls quiet every few seconds of silence; an error from that ends the wait.
-func (f *Follower) Collect(ctx context.Context, quiet func() error) (all []Update, err error) {
+func (f *Follower) Collect(ctx context.Context, quiet func(*Follower) error) (all []Update, err error) {
 	if quiet == nil && !f.more {
 		return f.first, nil
 	}
@@ -96,7 +99,7 @@ func (f *Follower) Collect(ctx context.Context, quiet func() error) (all []Updat
 			return all, err
 		}
 		if len(updates) == 0 && quiet != nil {
-			if err := quiet(); err != nil {
+			if err := quiet(f); err != nil {
 				return all, err
 			}
 		}

@@ -104,6 +104,9 @@ func (sh *shard) forget(p *partition.Published) {
 		sh.ensure(p.UserID, c.SessionID).deleted = time.Now()
 	}
 	for _, s := range sh.users[p.UserID] {
+		if p.Entry.Erases() {
+			s.deleted = time.Time{}
+		}
 		sh.dropText(s)
 		sh.release(s)
 	}
@@ -159,11 +162,11 @@ func endsEarlierTurn(o *state.Output, c *events.Command) bool {
 
 // apply adds one event to a session's unfinished logs.
 func (sh *shard) apply(s *session, p *partition.Published, o *state.Output, c *events.Command) {
-	if len(s.open) == 0 || o.Abridged {
-		return
-	}
 	for _, l := range s.open {
 		l.usage.Add(o.Usage)
+	}
+	if len(s.open) == 0 || o.Abridged {
+		return
 	}
 	end := func(result Result) {
 		result.Time = p.Entry.Time
