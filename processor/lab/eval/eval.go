@@ -100,16 +100,17 @@ func (m *message) check() error {
 
 // command is a line for offline.Run.
 type command struct {
-	Type     events.CommandType `json:"type"`
-	UserID   string             `json:"userId"`
-	ID       string             `json:"id"`
-	Time     time.Time          `json:"time,omitzero"`
-	Role     events.Role        `json:"role,omitzero"`
-	Name     string             `json:"name,omitzero"`
-	Content  string             `json:"content,omitzero"`
-	Query    string             `json:"query,omitzero"`
-	Limit    int                `json:"limit,omitzero"`
-	MinScore *float64           `json:"minScore,omitzero"`
+	Type      events.CommandType `json:"type"`
+	UserID    string             `json:"userId"`
+	SessionID string             `json:"sessionId,omitzero"`
+	ID        string             `json:"id"`
+	Time      time.Time          `json:"time,omitzero"`
+	Role      events.Role        `json:"role,omitzero"`
+	Name      string             `json:"name,omitzero"`
+	Content   string             `json:"content,omitzero"`
+	Query     string             `json:"query,omitzero"`
+	Limit     int                `json:"limit,omitzero"`
+	MinScore  *float64           `json:"minScore,omitzero"`
 }
 
 // script is the commands for one run of the fold.

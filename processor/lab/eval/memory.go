@@ -177,15 +177,16 @@ func (s *script) rank(user string, questions []question, at time.Time) {
 	}
 }
 
-// ask puts each question as the first turn of a session, so that only what reaches
-// its window counts. The reset keeps the question itself out of the user's memory.
+// ask puts each question as the first turn of a session of its own, so that only the memories
+// that reach its window count. The reset keeps the question itself out of the user's memory.
 func (s *script) ask(user, kind string, questions []question, at time.Time) {
+	const session = "questions"
 	for i, q := range questions {
 		id := questionID(kind, i)
-		s.say(user, id, at, &message{Role: events.RoleUser, Text: &q.Question})
 		*s = append(*s,
-			command{Type: events.CommandReset, UserID: user, ID: "reset after " + id, Time: at},
-			command{Type: events.CommandClose, UserID: user, ID: "close after " + id, Time: at})
+			command{Type: events.CommandTurn, UserID: user, SessionID: session, ID: id, Time: at, Role: events.RoleUser, Content: q.Question},
+			command{Type: events.CommandReset, UserID: user, SessionID: session, ID: "reset after " + id, Time: at},
+			command{Type: events.CommandClose, UserID: user, SessionID: session, ID: "close after " + id, Time: at})
 	}
 }
 

@@ -4,11 +4,19 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
+
+	"github.com/turnfold/turnfold/policies/embedding"
 )
 
 func TestTheFileFitsTheModel(t *testing.T) {
 	if got, want := len(modelFile), int(unsafe.Sizeof(Model{})); got != want {
 		t.Fatalf("model.bin has %d bytes and Model %d: run ./train again", got, want)
+	}
+}
+
+func TestTheEmbedderIsTheOneThatTheModelWasFittedOn(t *testing.T) {
+	if got := embedding.Builtin().Model(); got != "builtin-3712c887" {
+		t.Errorf("the built-in embedder is now %s: run ./train again, and put that name here", got)
 	}
 }
 
