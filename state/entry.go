@@ -94,9 +94,6 @@ type topicDecision struct {
 // holds no text, and replays without the user's state.
 func (e *Entry) OnlyRejects() bool { return e.Rejection != nil && len(e.Steps) == 0 }
 
-// Rejected is OnlyRejects.
-func (e *Entry) Rejected() bool { return e.OnlyRejects() }
-
 // Erases reports whether the entry erases its user.
 func (e *Entry) Erases() bool { return e.Command.Type == events.CommandErase && e.Rejection == nil }
 

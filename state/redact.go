@@ -50,7 +50,7 @@ func (d *decider) redact(s *session) {
 	metadata, key := string(c.Metadata), c.ProfileKey
 	redactCommand(m, reflect.ValueOf(c).Elem())
 	e.Partial, c.ProfileKey = m.text(e.Partial), d.mask(key) // as the key was stored
-	if c.Type == events.CommandFail { // the customer may be shown its reason
+	if c.Type == events.CommandFail {                        // the customer may be shown its reason
 		c.Reason = d.kinds.Retire(c.Reason, values{u: &User{}})
 	}
 	if string(c.Metadata) != metadata {

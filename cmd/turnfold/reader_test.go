@@ -59,8 +59,9 @@ func newReader(t *testing.T, page string) *reader {
 	bin := t.TempDir()
 	check(os.Symlink(must(os.Executable()), filepath.Join(bin, "turnfold")))
 	return &reader{t: t, ctx: ctx, page: page, dir: t.TempDir(), modelURL: model.URL, stopServer: func() {}, env: []string{
-		"PATH=" + bin + ":" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "OPENAI_BASE_URL=" + model.URL,
-		"TURNFOLD_LISTEN=127.0.0.1:0", "TURNFOLD_HTTP=127.0.0.1:0",
+		"PATH=" + bin + ":" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(),
+		"OPENAI_BASE_URL=" + model.URL, "ANTHROPIC_BASE_URL=" + model.URL,
+		"TURNFOLD_LISTEN=127.0.0.1:0", "TURNFOLD_HTTP=127.0.0.1:0", "TURNFOLD_API=127.0.0.1:0",
 	}}
 }
 
@@ -68,6 +69,7 @@ func newReader(t *testing.T, page string) *reader {
 func (r *reader) enter(line string) {
 	name := commandName.FindStringSubmatch(line)[1]
 	r.provideFiles(line)
+	line = webAddress.ReplaceAllString(line, r.modelURL)
 	if r.natsURL == "" && !slices.Contains([]string{"serve", "demo", "run", "token", "config", "eval", "bench"}, name) {
 		r.serve("turnfold serve")
 	}
@@ -76,7 +78,7 @@ func (r *reader) enter(line string) {
 	case "serve":
 		r.serve(line)
 	case "worker":
-		r.start(webAddress.ReplaceAllString(line, r.modelURL))
+		r.start(line)
 	default:
 		command := r.shell(line)
 		command.Stdin = strings.NewReader("Where is my order?\n")

@@ -22,7 +22,7 @@ spec:
             {{- include "turnfold.natsEnv" . | nindent 12 }}
             - {name: TURNFOLD_NATS_USER, value: {{ .Values.worker.natsUser | quote }}}
             - {name: TURNFOLD_NAMESPACE, value: {{ .Values.worker.namespace | quote }}}
-            - {name: TURNFOLD_URL, value: {{ .Values.worker.url | quote }}}
+            - {name: OPENAI_BASE_URL, value: {{ .Values.worker.url | quote }}}
             - {name: TURNFOLD_MODEL, value: {{ .Values.worker.model | quote }}}
             - {name: TURNFOLD_CONCURRENCY, value: {{ .Values.worker.concurrency | quote }}}
           envFrom:
