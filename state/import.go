@@ -19,10 +19,7 @@ func (d *decider) checkImport(s *session) *events.Rejection {
 		e.Counts.Live, c.Messages = e.Counts.Live+len(c.Messages), nil
 		return nil
 	}
-	stored := map[string]bool{}
-	for _, item := range d.u.transcript.Items(c.SessionID) {
-		stored[item.ID] = true
-	}
+	stored, inTranscript := map[string]bool{}, d.u.transcript.IDs(c.SessionID)
 	historyStart, memoryStart := d.history.cutoff(e.At), d.retention.cutoff(e.At)
 	if slices.ContainsFunc(c.Messages, func(m events.PastMessage) bool { return !m.Time.IsZero() && m.Time.Before(timeOf(historyStart)) }) {
 		d.u.memory.ForgetTurns(func(tag uint64, source string) bool {
@@ -39,7 +36,7 @@ func (d *decider) checkImport(s *session) *events.Rejection {
 		switch {
 		case m.Time.Before(timeOf(min(historyStart, memoryStart))):
 			e.Counts.Expired++
-		case stored[m.ID]:
+		case stored[m.ID] || inTranscript[m.ID]:
 			e.Counts.Repeated++
 		case m.Time.Before(timeOf(historyStart)) && (m.Role == events.RoleTool || m.Content.IsBlank()): // memory keeps only what was said
 			e.Counts.Expired++

@@ -9,8 +9,6 @@ import (
 	"github.com/turnfold/turnfold/events"
 )
 
-const day = 24 * time.Hour
-
 func (c *chat) past(id, role, content string, ago time.Duration) with {
 	return with{"id": id, "role": role, "content": content, "time": c.now.Add(-ago)}
 }

@@ -26,6 +26,8 @@ type Log struct {
 	tail   segment
 	// dropped names stored pieces that are still to be deleted.
 	dropped []string
+	// ids caches the answer of IDs, until a Save or a removal.
+	ids *idSet
 }
 
 // Append adds an item to a session and returns its position. An item too large for a
@@ -118,6 +120,7 @@ func (l *Log) drop(unwanted func(*segment) bool) {
 			l.dropped = append(l.dropped, p.name())
 		}
 	}
+	l.ids = nil
 	clear(l.pieces[kept:])
 	l.pieces = l.pieces[:kept]
 }
@@ -165,6 +168,7 @@ func (l *Log) Expire(before int64) {
 
 // compactTail rewrites the tail without what was removed. It is always in memory.
 func (l *Log) compactTail() {
+	l.ids = nil
 	if !l.tail.Stale {
 		return
 	}
@@ -202,6 +206,9 @@ func (l *Log) Empty() bool { return len(l.pieces) == 0 && l.tail.Bytes == 0 }
 func (l *Log) Size() int {
 	const perPiece = 192
 	size := cap(l.tail.data)
+	if l.ids != nil {
+		size += 64 * len(l.ids.has)
+	}
 	for i := range l.pieces {
 		p := &l.pieces[i]
 		size += perPiece + len(p.Fingerprints) + cap(p.data) + 64*len(p.Tombstones)

@@ -162,6 +162,9 @@ func TestLogAgreesWithAListWhateverIsSavedOrLoaded(t *testing.T) {
 					t.Fatalf("seed %d, step %d: the items of %s differ", seed, step, session)
 				}
 			}
+			if ids := unsaved.IDs(session); len(ids) != len(want.items(session)) {
+				t.Fatalf("seed %d, step %d: %s has %d ids", seed, step, session, len(ids))
+			}
 			if l.Oldest() != unsaved.Oldest() || l.Empty() != unsaved.Empty() {
 				t.Fatalf("seed %d, step %d: saving changed when the log expires", seed, step)
 			}

@@ -15,6 +15,26 @@ func (l *Log) Items(sessionID string) (items []Item) {
 	return items
 }
 
+// idSet is the ids of a session's items up to a position.
+type idSet struct {
+	sessionID string
+	through   uint64
+	has       map[string]bool
+}
+
+// IDs returns the ids of [Log.Items], which the caller must not change. Asking again for the same
+// session reads only what was appended since, so importing a long session takes linear time.
+func (l *Log) IDs(sessionID string) map[string]bool {
+	if l.ids == nil || l.ids.sessionID != sessionID {
+		l.ids = &idSet{sessionID: sessionID, has: map[string]bool{}}
+	}
+	for _, item := range l.Reader(nil).Walk(sessionID, l.ids.through, false) {
+		l.ids.has[item.ID] = true
+	}
+	l.ids.through = l.last
+	return l.ids.has
+}
+
 // Sessions returns the sessions of the items in memory, newest first.
 func (l *Log) Sessions() []Session { return l.Reader(nil).Sessions(nil, math.MaxInt) }
 

@@ -69,6 +69,7 @@ func (l *Log) Save() (stored []byte, changed map[string][]byte) {
 		}
 		changed[name] = value
 	}
+	l.ids = nil
 	l.mergeNewPieces()
 	room := maxChanged - l.countNewPieces()
 	for i := range l.pieces {
@@ -205,6 +206,7 @@ func (l *Log) Attach(name string, stored []byte) error {
 	if at < 0 {
 		return nil
 	}
+	l.ids = nil
 	return l.pieces[at].attach(stored)
 }
 

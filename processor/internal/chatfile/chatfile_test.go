@@ -137,6 +137,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 	for file, want := range map[string][]string{
+		"// chats\n[\n" + two + "]":             {"bad line 1", "user: b"},
 		one[:30] + "\n" + two:                   {"bad line 1", "user: b"},
 		`{"messages":[` + "\n" + two:            {"bad line 1", "user: b"},
 		"[\n{oops},\n" + two + "\n]":            {"bad line 2, element 1", "user: b"},

@@ -44,13 +44,15 @@ func (r Record) Place() string {
 // must, so a program that writes a line and waits gets its answer.
 func Records(in io.Reader, each func(Record) bool) error {
 	s := scanner{in: bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 64<<10), each: each, line: 1}
-	for first := true; !s.stopped && s.skipSpace(); first = false {
-		// Only a file's first array is streamed. After it, a line that is cut short spoils no other.
-		if first && s.peek() == '[' {
+	for begun := false; !s.stopped && s.skipSpace(); {
+		// Only an array that is a file's first value is streamed. After that, a line that is cut short spoils no other.
+		next := s.peek()
+		if next == '[' && !begun {
 			s.array()
 		} else {
 			s.lines()
 		}
+		begun = begun || next == '[' || next == '{'
 	}
 	if s.err != nil && !errors.Is(s.err, io.EOF) {
 		return fmt.Errorf("read line %d: %w", s.line, s.err)

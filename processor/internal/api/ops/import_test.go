@@ -52,12 +52,13 @@ func TestAFileIsImportedOnceAndSendsNothingOut(t *testing.T) {
 	if err != nil || report != want || fmt.Sprint(faults) != "[line 1 line 4 line 8]" {
 		t.Fatalf("got %+v, %v, %v", report, faults, err)
 	}
-	want.Stored, want.Repeated = 1, want.Stored
-	if report, _, err = s.imports(strings.Replace(file, `"value":"Hai"}`, `"value":"Hai"},{"from":"human","value":"Halo"}`, 1)); err != nil || report != want {
-		t.Errorf("a file that has grown gives %+v, %v", report, err)
+	want.Stored, want.Repeated, want.Faults = 2, want.Stored, 2
+	report, _, err = s.imports(strings.NewReplacer(`"Hai"}`, `"Hai"},{"from":"human","value":"Halo"}`, `"narrator"`, `"user","content":"Mended"`).Replace(file))
+	if err != nil || report != want {
+		t.Errorf("a file that was mended and has grown gives %+v, %v", report, err)
 	}
 	got := fmt.Sprint(s.history("ayu", "chat"), s.history("budi", "default"), s.history(importer.UnnamedPrefix+"ayu", "ayu"), s.history("live", "default"))
-	if long := s.history("rows", fmt.Sprint("s", sessions)); got != "[Halo Hai Halo] [Hi One Hi Two] [A stranger's words] [Hello]" || len(long) != rows-2*sessions || long[len(long)-1] != "ok 314" {
+	if long := s.history("rows", fmt.Sprint("s", sessions)); got != "[Halo Hai Halo] [Hi One Hi Two Mended] [A stranger's words] [Hello]" || len(long) != rows-2*sessions || long[len(long)-1] != "ok 314" {
 		t.Errorf("the histories are %s, and one of %d messages", got, len(long))
 	}
 	if listed, _ := collect(s, ops.ListHistory, ops.SessionRequest{User: "ayu"}); len(listed) != 1 || listed[0].UpdatedAt.Unix() != yesterday {

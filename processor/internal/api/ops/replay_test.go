@@ -102,7 +102,8 @@ func TestUsersWhoDoNotFitInMemoryAreReplayedInParts(t *testing.T) {
 	replayed, _ := s.replay(replay.Selection{})
 	last := map[string]uint64{}
 	for _, e := range replayed {
-		if last[e.UserID]++; e.Seq != last[e.UserID] {
+		last[e.UserID]++
+		if e.Seq != last[e.UserID] {
 			t.Fatalf("%s has event %d in place %d", e.UserID, e.Seq, last[e.UserID])
 		}
 	}
@@ -126,7 +127,8 @@ func TestAnErasureStopsAReplayUnderWay(t *testing.T) {
 	var heard []string
 	must(ops.Replay.Call(t.Context(), s.operator, ops.ReplayRequest{}, func(body jsontext.Value) error {
 		if e := must(events.DecodeEvent(body)); e.UserID == "ayu" {
-			if heard = append(heard, string(e.Type)); len(heard) == 1 {
+			heard = append(heard, string(e.Type))
+			if len(heard) == 1 {
 				s.order("ayu", "", events.CommandErase)
 			}
 		}
@@ -155,7 +157,8 @@ func TestVerifyReportsChangedLostAndUnreadableEntries(t *testing.T) {
 		record := commit.Records[0]
 		entry := must(record.Open(stored.key()))
 		entry.Command.Content.Text = "Another"
-		if record.Sealed = stored.key().Seal(record.User, entry.Append(nil)); user == "unreadable" {
+		record.Sealed = stored.key().Seal(record.User, entry.Append(nil))
+		if user == "unreadable" {
 			record.Sealed[20]++
 		}
 		stored.appendRecord(record)

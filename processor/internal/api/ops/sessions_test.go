@@ -37,6 +37,21 @@ func TestSessionsAreFoundAndShownRedacted(t *testing.T) {
 	s.wantText("the session", fmt.Sprint(view), []string{"[EMAIL_1]"}, "ayu@example.com")
 }
 
+func TestASessionShowsItsStateApprovalsAndUsage(t *testing.T) {
+	t.Parallel()
+	s := embedded(t, "{personas: {user: {allowedTools: [refund]}}, tools: {refund: {approval: agent}}}")
+	window := s.say("ayu", "", "Refund me")
+	s.do(identity.Worker, "ayu", events.Command{
+		Type: events.CommandTurn, ID: "asks", Role: events.RoleAssistant, ReplyTo: window.CauseID, Usage: events.Usage{PromptTokens: 70, CompletionTokens: 5},
+		ToolCalls: []events.ToolCall{{ID: "c", Function: events.FunctionCall{Name: "refund", Arguments: "{}"}}},
+	})
+	views, totals := collect(s, ops.ShowSession, ops.SessionRequest{User: "ayu", Session: "default"})
+	listed, _ := collect(s, ops.ListSessions, ops.ListRequest{User: "ayu"})
+	if views[0].State != events.StateBot || len(views[0].Approvals) != 1 || totals.Usage["user"].TotalTokens != 75 || listed[0].Waiting != "approval" {
+		t.Errorf("shown: %+v, %+v, %+v", views, totals, listed)
+	}
+}
+
 func TestAListReadsSnapshotsAndTheJournalsTail(t *testing.T) {
 	t.Parallel()
 	const crowd = 1500

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/turnfold/turnfold/events"
@@ -68,7 +69,8 @@ func Import(ctx context.Context, sdk *client.Client, file io.Reader, options Opt
 		return i.sender.err == nil && ctx.Err() == nil && len(i.held) < unknownRecords
 	})
 	if !i.recognized && len(i.held) > 0 {
-		return i.report, fmt.Errorf("%w (%s: %s)", ErrUnknownFormat, i.held[0].place, i.held[0].Message)
+		cause, _, _ := strings.Cut(i.held[0].Message, "; the known formats")
+		return i.report, fmt.Errorf("%w (%s: %s)", ErrUnknownFormat, i.held[0].place, cause)
 	}
 	i.sender.finish()
 	return i.report, cmp.Or(i.sender.err, context.Cause(ctx), readErr)
@@ -174,11 +176,11 @@ func (i *importer) conversation(place string, e *chatfile.Envelope, messages []c
 	if fault != nil || len(kept) == 0 {
 		return fault
 	}
-	i.names.name(to, id, kept)
 	if to.user == "" {
-		to.user = UnnamedPrefix + cmp.Or(to.session, kept[len(kept)-1].derivedID)
+		to.user = UnnamedPrefix + cmp.Or(to.session, whole(kept))
 		i.report.Unnamed++
 	}
+	i.names.name(to, id, kept)
 	if max(len(to.user), len(to.session)) > events.MaxIDBytes {
 		return events.Reject(events.CodeTooLarge, "the id of its user or its session has more than %d bytes; shorten it", events.MaxIDBytes)
 	}
@@ -191,8 +193,7 @@ func (i *importer) conversation(place string, e *chatfile.Envelope, messages []c
 }
 
 // usable returns the messages that belong in a history, each with the nearest time that the file gives.
-// A time that cannot be read refuses the whole conversation, since the rest alone would be out of order
-// once the file is mended and imported again.
+// A time that cannot be read refuses the whole conversation, whose other messages may depend on it for theirs.
 func (i *importer) usable(place string, messages []chatfile.Message, at time.Time) (kept []message, fault *events.Rejection) {
 	for _, m := range messages {
 		if m.TimeFault != nil {
