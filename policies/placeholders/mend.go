@@ -13,6 +13,13 @@ const maxNameBytes = 64
 // brackets are the ways in which models, Markdown and URLs wrap a placeholder. Longer ones come first.
 var brackets = [...][2]string{{"[[", "]]"}, {"{{", "}}"}, {"[", "]"}, {"{", "}"}, {"<", ">"}, {"%5B", "%5D"}, {"%5b", "%5d"}}
 
+var mayStartMention = func() (table [256]bool) {
+	for _, b := range `[{<%\ABCDEFGHIJKLMNOPQRSTUVWXYZ` {
+		table[b] = true
+	}
+	return table
+}()
+
 // mention is something in a text that means a placeholder.
 type mention struct {
 	// end is 0 if there is none.
@@ -31,6 +38,10 @@ func (k *Kinds) Mend(text string, from int, values Values) (mended string, unres
 	var out strings.Builder
 	copied := from
 	for i := from; i < len(text); {
+		if !mayStartMention[text[i]] {
+			i++
+			continue
+		}
 		m := k.mentionAt(text, i, values)
 		if m.end == 0 {
 			i++
@@ -72,9 +83,10 @@ func (k *Kinds) Settled(text string, from int, values Values) int {
 
 func (k *Kinds) mentionAt(text string, i int, values Values) mention {
 	switch b := text[i]; {
-	case b == '[' || b == '{' || b == '<' || b == '%' || b == '\\':
+	case !mayStartMention[b]:
+	case !inWord(b):
 		return k.bracketed(text, i, values)
-	case 'A' <= b && b <= 'Z' && (i == 0 || !inWord(text[i-1])):
+	case i == 0 || !inWord(text[i-1]):
 		return k.bare(text, i, values)
 	}
 	return mention{}

@@ -54,6 +54,9 @@ func leadingPlaceholder(text string) string {
 }
 
 func withoutPlaceholders(text string) string {
+	if !strings.Contains(text, "[") {
+		return text
+	}
 	var kept strings.Builder
 	from := 0
 	for at := 0; at < min(len(text), embedding.MaxTextBytes); at++ {

@@ -50,6 +50,15 @@ var hiddenTexts = func() (table [256][]hidden) {
 	return table
 }()
 
+// watchedMidLine has the bytes that can change a filter's state inside a line. A sentence
+// counts only at the start of one, so that prose is not held back.
+var watchedMidLine = func() (table [256]bool) {
+	for b := range table {
+		table[b] = b == '`' || b == '\n' || len(hiddenTexts[b]) > 0 && (b < 'A' || b > 'Z')
+	}
+	return table
+}()
+
 // AnswerFilter removes from a model's answer, as it streams, inline reasoning
 // and echoes of the wrappers and markers that windows hold. Text in Markdown
 // code is left alone. The zero value is ready for one answer.
@@ -117,6 +126,11 @@ func (f *AnswerFilter) filter(text string, last bool) string {
 			drop(1)
 			continue
 		}
+		if n := f.prose(text[i:]); n > 0 {
+			i += n
+			f.trimming, f.midWord, f.shown = false, !isSpace(text[i-1]), f.shown+n
+			continue
+		}
 		f.trackCode(b)
 		h, n, undecided := f.startAt(text[i:])
 		if undecided && !last {
@@ -137,6 +151,17 @@ func (f *AnswerFilter) filter(text string, last bool) string {
 	}
 	out.WriteString(text[from:i])
 	return out.String()
+}
+
+// prose counts the bytes at the start of text that need no look, which is most of a line.
+func (f *AnswerFilter) prose(text string) (n int) {
+	if !f.midLine || f.ticks > 0 {
+		return 0
+	}
+	for n < len(text) && !watchedMidLine[text[n]] {
+		n++
+	}
+	return n
 }
 
 func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\t' || b == '\r' }
@@ -172,8 +197,7 @@ func (f *AnswerFilter) trackCode(b byte) {
 // startAt returns the hidden text that text starts with, and the length of its start.
 func (f *AnswerFilter) startAt(text string) (found *hidden, n int, undecided bool) {
 	candidates := hiddenTexts[text[0]]
-	// A sentence counts only at the start of a line, so that prose is not held back.
-	if len(candidates) == 0 || f.code > 0 || f.midLine && 'A' <= text[0] && text[0] <= 'Z' {
+	if len(candidates) == 0 || f.code > 0 || f.midLine && !watchedMidLine[text[0]] {
 		return nil, 0, false
 	}
 	for i := range candidates {
