@@ -17,7 +17,6 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/api/feed"
 	"github.com/turnfold/turnfold/processor/internal/api/httpapi"
 	"github.com/turnfold/turnfold/processor/internal/api/live"
-	"github.com/turnfold/turnfold/processor/internal/query"
 )
 
 const (
@@ -43,13 +42,14 @@ type apiState struct {
 // APIURL is where the HTTP API is served, or "".
 func (s *Service) APIURL() string { return s.api.url }
 
-// startRelay must run before the partitions do. An instance relays its users' chunks even if it serves no API.
-func (s *Service) startRelay(running context.Context, instance query.Instance, name string) error {
+// startRelay must run after s.queries is set, and before the partitions start.
+// An instance relays its users' chunks even if it serves no API.
+func (s *Service) startRelay(running context.Context) error {
 	conn, err := s.dial("deltas")
 	if err != nil {
 		return err
 	}
-	s.api.relay = live.NewRelay(&query.Service{Env: s.env, Instance: instance, Conn: conn, Name: name})
+	s.api.relay = live.NewRelay(conn, s.queries)
 	s.env.Observer = s.api.relay
 	return s.api.relay.Start(running)
 }

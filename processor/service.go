@@ -141,13 +141,13 @@ func (s *Service) start(ctx, running context.Context) error {
 	c := coordinator.New(env, streams, s.conn, s.instance())
 	s.background.Go(func() { health.WatchStreams(running, s.conn, streams, s.health, s.options.Log) })
 	s.coordinator.Store(c)
-	if err := s.startRelay(running, c, c.Instance()); err != nil {
-		return err
-	}
-	s.background.Go(func() { c.Run(running) })
 	if err := s.operate(running, c); err != nil {
 		return err
 	}
+	if err := s.startRelay(running); err != nil {
+		return err
+	}
+	s.background.Go(func() { c.Run(running) })
 	select {
 	case <-c.Started():
 		return s.startParts(ctx, running)

@@ -131,7 +131,7 @@ func (r *Relay) command(sh *shard, s *session, p *partition.Published, c *events
 		s.start(newLog(header))
 	}
 	for i := range p.Outputs {
-		if o := &p.Outputs[i]; o.SessionID == s.id && !(restarts && endsEarlierTurn(o, c)) {
+		if o := &p.Outputs[i]; o.SessionID == s.id && (!restarts || !endsEarlierTurn(o, c)) {
 			sh.apply(s, p, o, c)
 		}
 	}

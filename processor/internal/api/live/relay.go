@@ -45,10 +45,10 @@ type Relay struct {
 
 // NewRelay prepares a relay for the instance that queries serves. It must observe the
 // partitions before any of them runs.
-func NewRelay(queries *query.Service) *Relay {
+func NewRelay(conn *nats.Conn, queries *query.Service) *Relay {
 	env, count := queries.Env, queries.Env.Settings.Processor.Partitions
 	r := &Relay{
-		conn: queries.Conn, namespace: env.Settings.Namespace, instance: queries.Name, partitions: queries.Instance, verifier: env.Verifier, queries: queries,
+		conn: conn, namespace: env.Settings.Namespace, instance: queries.Name, partitions: queries.Instance, verifier: env.Verifier, queries: queries,
 		log: env.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}), shards: make([]shard, count),
 	}
 	for i := range r.shards {
