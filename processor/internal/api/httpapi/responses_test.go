@@ -47,9 +47,7 @@ func TestAResponseReplaysUnderTheSameNumbersOnAnyInstance(t *testing.T) {
 	rest := c.json("GET /v1/conversations/s/items?after="+items.text("last_id"), "", 200)
 	equal(t, []string{items.text("has_more"), rest.text("has_more"), rest.list("data").joined("content.0.text")}, []string{"true", "false", "Where is my order?"})
 
-	// Forgetting anything drops the user's logs, so this one is rebuilt from the history.
-	c.converse("other", "Hi", "Hello")
-	c.json("DELETE /v1/conversations/other", "", 200)
+	c.loseLogs()
 	rebuilt := c.json("GET /v1/responses/"+id, "", 200)
 	equal(t, rebuilt.at("output").String(), done.at("output").String())
 	equal(t, rebuilt.at("usage").String(), done.at("usage").String())

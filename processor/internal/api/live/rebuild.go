@@ -183,7 +183,8 @@ func (l *turnLog) replay(item *query.Item, later []query.Item) Result {
 			return Result{}
 		}
 		interim := more && later[0].Kind == callItem
-		l.complete(messageID, text, interim)
+		handsOver := slices.ContainsFunc(later, func(next query.Item) bool { return next.Kind == handoffItem && next.CommandID == item.CommandID })
+		l.complete(messageID, text, interim && !handsOver)
 		if !interim {
 			return Result{Outcome: Answered, FinishReason: item.FinishReason}
 		}
