@@ -62,7 +62,7 @@ func parseFormat1(data []byte) (*Settings, error) {
 			MaxStepsPerTurn: math.MaxInt32, Timezone: "UTC", HandoffTimeoutMinutes: 30, ApprovalTimeoutMinutes: 60,
 			Window: Window{MediaTokens: 765},
 		},
-		Privacy:   Privacy{ValueDays: 7},
+		Privacy: Privacy{ValueDays: 7},
 	}}
 	if err := json.Unmarshal(data, &old); err != nil {
 		return nil, fmt.Errorf("the recorded settings are damaged: %w", err)
