@@ -170,7 +170,8 @@ func (c *Content) normalize() *Rejection {
 		}
 	}
 	*c = Content{}
-	if parts = slices.DeleteFunc(parts, func(p Part) bool { return p.isBlank() }); len(parts) > 0 {
+	parts = slices.DeleteFunc(parts, func(p Part) bool { return p.isBlank() })
+	if len(parts) > 0 {
 		c.Parts = parts
 	}
 	return nil

@@ -16,8 +16,8 @@ const (
 	// neighbourReach is how far back a turn's predecessor is looked for when
 	// several sessions interleave.
 	neighbourReach = 64
-	// episodeTurns bounds the stretch of a session that counts as one conversation.
-	episodeTurns = 32
+	// segmentTurns bounds a segment: the stretch of an episode whose turns lend each other their terms.
+	segmentTurns = 32
 	// maxSpeakers bounds the names that a query can pick a speaker by.
 	maxSpeakers = 32
 	// lengthyBytes is the size above which an assistant's turn is an explanation and no longer a remark.
@@ -28,7 +28,7 @@ const (
 type memory struct {
 	key     uint64 // hash of the speaker and the wording
 	latest  int32  // position of its latest mention
-	episode int32  // of that mention
+	segment int32  // of that mention
 	terms   uint8  // how many distinct terms it has
 	speaker uint8  // position in index.speakers, plus 1; 0 if unnamed
 	traits  trait
@@ -42,7 +42,7 @@ type link struct {
 	memory         int32 // none for small talk
 	previous, next int32 // the nearest passages of the turns around it in its session
 	earlier        int32 // the previous mention of its memory
-	episode        int32
+	segment        int32
 }
 
 // index is all that is derived from the turns. It covers the first len(links).
@@ -50,7 +50,7 @@ type index struct {
 	links    []link
 	memories []memory
 	sketches []sketch // by memory
-	episodes []uint8  // the number of turns in each
+	segments []uint8  // the number of turns in each
 	speakers []words.Term
 	changes  []int32 // the memories with that trait, oldest first
 	postings postings
@@ -83,7 +83,7 @@ func (x *index) add(turns []turn, w *workspace) {
 
 	var wording uint64
 	w.words, wording = words.Scan(w.words[:0], t.text)
-	m := memory{key: words.Mix(wording, xxhash.Sum64String(t.speaker)), latest: at, episode: l.episode, speaker: speaker}
+	m := memory{key: words.Mix(wording, xxhash.Sum64String(t.speaker)), latest: at, segment: l.segment, speaker: speaker}
 	if t.fromUser {
 		m.key = ^m.key
 	}
@@ -111,12 +111,12 @@ func (x *index) add(turns []turn, w *workspace) {
 	x.links = append(x.links, l)
 }
 
-// place links the last of turns to its session's previous turn and episode.
+// place links the last of turns to its session's previous turn and segment.
 func (x *index) place(turns []turn) link {
 	at := len(turns) - 1
-	l := link{memory: none, previous: none, next: none, earlier: none, episode: none}
+	l := link{memory: none, previous: none, next: none, earlier: none, segment: none}
 	if at > 0 && turns[at].continues(&turns[at-1]) {
-		l.previous, l.episode = x.links[at-1].previous, x.links[at-1].episode
+		l.previous, l.segment = x.links[at-1].previous, x.links[at-1].segment
 		return l
 	}
 	for i := at - 1; i >= max(0, at-neighbourReach); i-- {
@@ -125,17 +125,17 @@ func (x *index) place(turns []turn) link {
 			for passage := i; passage > 0 && turns[passage].continues(&turns[passage-1]); passage-- {
 				x.links[passage-1].next = int32(at)
 			}
-			if episode := x.links[i].episode; x.episodes[episode] < episodeTurns {
-				l.episode = episode
+			if segment := x.links[i].segment; x.segments[segment] < segmentTurns {
+				l.segment = segment
 			}
 			break
 		}
 	}
-	if l.episode == none {
-		l.episode = int32(len(x.episodes))
-		x.episodes = append(x.episodes, 0)
+	if l.segment == none {
+		l.segment = int32(len(x.segments))
+		x.segments = append(x.segments, 0)
 	}
-	x.episodes[l.episode]++
+	x.segments[l.segment]++
 	return l
 }
 
@@ -157,7 +157,7 @@ func (x *index) mention(m memory, text []words.Word) (position, earlier int32) {
 	wording := words.Term(m.key >> 32)
 	for _, entry := range x.postings.memories(x.postings.of(wording)) {
 		if known := &x.memories[entry.memory()]; known.key == m.key {
-			earlier, known.latest, known.episode = known.latest, m.latest, m.episode
+			earlier, known.latest, known.segment = known.latest, m.latest, m.segment
 			return entry.memory(), earlier
 		}
 	}
@@ -242,7 +242,7 @@ func (x *index) speakerNumber(name string, w *workspace) uint8 {
 }
 
 func (x *index) size() int {
-	return int(unsafe.Sizeof(*x)) + bytesOf(x.links) + bytesOf(x.memories) + bytesOf(x.sketches) + bytesOf(x.episodes) + bytesOf(x.changes) +
+	return int(unsafe.Sizeof(*x)) + bytesOf(x.links) + bytesOf(x.memories) + bytesOf(x.sketches) + bytesOf(x.segments) + bytesOf(x.changes) +
 		bytesOf(x.postings.lists) + bytesOf(x.postings.entries)
 }
 

@@ -13,7 +13,7 @@ const (
 	relatedSimilarity = 0.5
 
 	lengthShare      = 0.25 // how far a long turn's terms are discounted
-	episodeWeight    = 0.3  // the terms anywhere in the same conversation
+	segmentWeight    = 0.3  // the terms anywhere in the same segment
 	meaningWeight    = 1.5  // the turn's similarity
 	contextWeight    = 0.3  // the previous turn's
 	askedWeight      = 0.4  // and this much more if the turn is a short answer to it
@@ -32,7 +32,7 @@ const (
 // promise is a quick estimate of relevance, for shortlisting.
 func (r *search) promise(m int32) float64 {
 	memory := &r.memories[m]
-	score := r.intent.share(r.matched[m]) + float64(episodeWeight*r.intent.share(r.inEpisode[memory.episode])) + r.bySpeaker(memory)
+	score := r.intent.share(r.matched[m]) + float64(segmentWeight*r.intent.share(r.inSegment[memory.segment])) + r.bySpeaker(memory)
 	if r.intent.period.named() {
 		score += float64(periodWeight * r.intent.period.covers(r.turns[memory.latest].time))
 	}
@@ -60,7 +60,7 @@ func (r *search) relevance(at int32) float64 {
 	answers := r.questionBefore(r.turns[:at+1], *l) != nil
 
 	similarity := r.similarity(at)
-	context := r.byNeighbours(l, answers) + float64(episodeWeight*in.share(r.inEpisode[l.episode]))
+	context := r.byNeighbours(l, answers) + float64(segmentWeight*in.share(r.inSegment[l.segment]))
 	// A long answer resembles any query on its subject, which says nothing of the turn after it.
 	if l.previous != none && (r.links[l.previous].memory == none || !r.memoryAt(l.previous).is(lengthy)) {
 		weight := contextWeight + float64(askedWeight*indicator(answers && !m.is(lengthy)))

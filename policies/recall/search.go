@@ -29,7 +29,7 @@ type workspace struct {
 
 	matched    []termSet // by memory
 	told       []termSet // by memory: those of matched that its speaker told of themselves
-	inEpisode  []termSet // by episode
+	inSegment  []termSet // by segment
 	found      []int32   // the memories with a matched term
 	marks      []mark    // by turn
 	marked     []int32
@@ -93,7 +93,7 @@ func (s *Store) rank(q *Query, yield func(match) bool) {
 	if r.intent.isIdle && q.MinScore > 0 {
 		return // "ok thanks" is about nothing
 	}
-	r.matched, r.inEpisode, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.inEpisode, len(r.episodes)), zeroed(r.marks, len(r.turns))
+	r.matched, r.inSegment, r.marks = zeroed(r.matched, len(r.memories)), zeroed(r.inSegment, len(r.segments)), zeroed(r.marks, len(r.turns))
 	r.told = zeroed(r.told, len(r.memories))
 	defer r.clearMarks()
 
@@ -130,7 +130,7 @@ func zeroed[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n
 func (r *search) clearMarks() {
 	clear(r.matched)
 	clear(r.told)
-	clear(r.inEpisode)
+	clear(r.inSegment)
 	for _, at := range r.marked {
 		r.marks[at] = mark{}
 	}
@@ -138,7 +138,7 @@ func (r *search) clearMarks() {
 }
 
 func (r *search) shortlistByWords(size int) {
-	memories, matched, episodes := r.memories, r.matched, r.inEpisode
+	memories, matched, segments := r.memories, r.matched, r.inSegment
 	budget := maxPostings
 	for i, term := range r.intent.terms {
 		n := min(int(term.list.count), budget/(len(r.intent.terms)-i))
@@ -152,7 +152,7 @@ func (r *search) shortlistByWords(size int) {
 				r.found = append(r.found, m)
 			}
 			matched[m] |= 1 << i
-			episodes[memories[m].episode] |= 1 << i
+			segments[memories[m].segment] |= 1 << i
 		}
 	}
 	r.best.reset(size)

@@ -28,7 +28,7 @@ type Item struct {
 	FromUser bool
 	Time     time.Time
 	SourceID string
-	Session  uint64           // one run of a session
+	Session  uint64           // tells episodes apart: each opening of a session has its own value
 	Vector   embedding.Vector // kept, not copied; may be nil
 	Model    string           // the embedder that made Vector
 	// Local, if set, gives each passage of a long turn a vector of its own, and
@@ -164,8 +164,8 @@ func (s *Store) remove(doomed func(i int) bool) {
 	}
 }
 
-// Forget drops all that one run of a session added. What another session also
-// said stays, with that session's wording, time and source.
+// Forget drops all that one episode added. What another episode also
+// said stays, with that episode's wording, time and source.
 func (s *Store) Forget(session uint64) {
 	s.remove(func(i int) bool { return s.turns[i].session == session })
 }

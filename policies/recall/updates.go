@@ -96,7 +96,7 @@ func (r *search) changeOf(at int32) int32 {
 		if fact.sides&change.sides&r.intent.sides != 0 || len(r.chain) > 1 && fact.sides&change.sides != 0 {
 			likeness += sideWeight
 		}
-		if change.episode == fact.episode && change.latest-at <= nearTurns {
+		if change.segment == fact.segment && change.latest-at <= nearTurns {
 			likeness += nearWeight
 		}
 		if likeness > bestLikeness {

@@ -55,7 +55,8 @@ func (d *decoder) enter(n *yaml.Node, path string) *yaml.Node {
 func (d *decoder) leave() { d.depth-- }
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value, path string, rules reflect.StructTag) {
-	if n = d.enter(n, path); n == nil {
+	n = d.enter(n, path)
+	if n == nil {
 		return
 	}
 	defer d.leave()
@@ -160,7 +161,8 @@ func (d *decoder) pairs(n *yaml.Node, path string) []pair {
 }
 
 func (d *decoder) merge(n *yaml.Node, path string) (merged []pair) {
-	if n = d.enter(n, path); n == nil {
+	n = d.enter(n, path)
+	if n == nil {
 		return nil
 	}
 	defer d.leave()

@@ -48,7 +48,8 @@ func nodeFromJSON(data []byte) *yaml.Node {
 
 // appendJSON appends a node as JSON, keeping the order of its keys.
 func (d *decoder) appendJSON(dst []byte, n *yaml.Node, path string) []byte {
-	if n = d.enter(n, path); n == nil {
+	n = d.enter(n, path)
+	if n == nil {
 		return dst
 	}
 	defer d.leave()

@@ -77,7 +77,8 @@ func FuzzLinesAreCountedTruly(f *testing.F) {
 	}
 	counters := []*tokens.Counter{counter(f, tokens.O200kBase), counter(f, tokens.Cl100kBase)}
 	f.Fuzz(func(t *testing.T, text string) {
-		if text = summary.OneLine(text); text == "" || !utf8.ValidString(text) {
+		text = summary.OneLine(text)
+		if text == "" || !utf8.ValidString(text) {
 			t.Skip()
 		}
 		if short := summary.Shorten(summary.OneLine(summary.Flatten(text)), summary.Length{Text: 8, Identifiers: 8}); !utf8.ValidString(short) {

@@ -75,7 +75,8 @@ func TestBurstIsOneTurnAndKeepsItsQuestion(t *testing.T) {
 	s.exchange("INV-3320", "Mau tukar ke L atau XL?")
 	equal(t, "in a burst", s.history.InBurst(), false)
 	for i, text := range strings.Fields("bentar ya ukur dulu nah yg gede") {
-		if s.topic = i; i > 0 {
+		s.topic = i
+		if i > 0 {
 			s.edit((*window.Editor).Park) // as if each message were taken for a switch
 		}
 		s.user(text)

@@ -120,12 +120,12 @@ func TestAnUnreadableEntryStopsOneUserUntilARebuild(t *testing.T) {
 	if e := s.say(neighbour, "", "Hello"); e.Type != events.Window {
 		t.Errorf("the neighbour got %+v", e)
 	}
-	s.await("one user set aside", func() bool { return s.setAside() == 1 })
+	s.await("one quarantined user", func() bool { return s.quarantined() == 1 })
 
 	s.wantRebuilt(replay.RebuildOptions{OnlySetAside: true}, replay.FromSnapshot, "cannot be read were left out: 1")
 	s.stop()
 	s.start()
-	if reply := s.answer(window, "To [EMAIL_1]"); reply.Content != "To ayu@example.com" || s.setAside() != 0 {
+	if reply := s.answer(window, "To [EMAIL_1]"); reply.Content != "To ayu@example.com" || s.quarantined() != 0 {
 		t.Errorf("got %+v", reply)
 	}
 	s.wantText("the state", s.held("ayu"), []string{"MANGGIS"})
@@ -152,7 +152,8 @@ func (s *site) busy() (stop func()) {
 			for i := 0; ; i++ {
 				user := fmt.Sprintf("talker%d-%d", talker, i/5) // so that new keys are made too
 				e := s.say(user, "", fmt.Sprintf("Write to t%d@example.com", i))
-				if seqs[user]++; e.Type != events.Window || e.Seq != seqs[user] {
+				seqs[user]++
+				if e.Type != events.Window || e.Seq != seqs[user] {
 					s.t.Errorf("%s got %+v for turn %d", user, e, seqs[user])
 				}
 				select {

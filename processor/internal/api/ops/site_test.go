@@ -190,7 +190,7 @@ func (s *site) status() ops.Status {
 	return status
 }
 
-func (s *site) setAside() (count int) {
+func (s *site) quarantined() (count int) {
 	for _, p := range s.status().Partitions {
 		count += *p.Quarantined
 	}

@@ -86,7 +86,8 @@ func TestWorkKeepsPaceWithItsReaderAndStopsWithIt(t *testing.T) {
 	f := serve(t)
 	enough, read := errors.New("enough"), int64(0)
 	_, err := endless.Call(t.Context(), f.Caller, None{}, func(item string) error {
-		if read += int64(len(item)); f.sent.Load()-read > 5*partBytes {
+		read += int64(len(item))
+		if f.sent.Load()-read > 5*partBytes {
 			t.Fatalf("%d bytes were sent and %d read", f.sent.Load(), read)
 		}
 		if read > 20*partBytes {
