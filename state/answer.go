@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	untoldNote = "A call that waited for approval has had its outcome since you began your last message. Tell the user what has changed."
+	untoldNote = "An earlier call has had its outcome since you began your last message. Tell the user what has changed."
 	// emptyAnswer is why a turn fails whose answer was all reasoning.
 	emptyAnswer = "the model gave no answer"
 )

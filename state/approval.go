@@ -23,6 +23,7 @@ const (
 const (
 	pendingResult  = "Pending: this call waits for approval and has not run. Do not call it again; you will be told the outcome."
 	approvedResult = "Approved, and now running. There is no result yet. Do not call it again."
+	unknownResult  = "Approved, but the session closed before its result came. It may have run: check before you call it again."
 	repeatedResult = "Not run: an identical call already waits for approval or is running. Do not call it again; you will be told the outcome."
 	tooManyPending = "too many calls wait for approval; wait for their outcome"
 )
@@ -132,7 +133,7 @@ func (d *decider) checkApprove(s *session) *events.Rejection {
 	case sender.Trusted:
 	case found.Pending.Approver == events.ApproverAgent && sender.Kind != identity.Agent:
 		return events.Reject(events.CodeForbidden, "this call needs an agent's approval, with the scope %s", identity.Agent.Scope())
-	case found.Pending.Approver == events.ApproverUser && sender.Kind == identity.Agent:
+	case found.Pending.Approver == events.ApproverUser && sender.Kind == identity.Agent && !sender.AlsoChannel:
 		return events.Reject(events.CodeForbidden, "this call needs the user's approval, from the user's own token or a channel's")
 	}
 	return nil
@@ -147,8 +148,14 @@ func (a *applier) approve(s *session) {
 	}
 	editor, g := a.edit(s), *found.Pending
 	approver := g.Approver
-	if a.e.Sender.Subject != "" {
-		approver = a.e.Sender.Kind.String() + ":" + a.e.Sender.Subject
+	if sender := a.e.Sender; sender.Subject != "" {
+		if sender.AlsoChannel && g.Approver == events.ApproverUser {
+			sender.Kind = identity.Channel
+		}
+		approver = sender.Kind.String() + ":" + sender.Subject
+	}
+	if s.Phase == phaseHuman && g.Approver == events.ApproverAgent {
+		a.renewHandoff(s)
 	}
 	if *c.Approved {
 		a.endApproval(s, found, transcript.Item{Approved: true, Approver: approver, Reason: c.Reason})

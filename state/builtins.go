@@ -2,7 +2,6 @@ package state
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,12 +13,8 @@ import (
 	"github.com/turnfold/turnfold/policies/topic"
 )
 
-const (
-	// searchResults is how many memories the tool search_memory gives.
-	searchResults = 10
-	// rememberedSearches is for how many searches a session can take back what they quoted.
-	rememberedSearches = 256
-)
+// searchResults is how many memories the tool search_memory gives.
+const searchResults = 10
 
 // builtinCall is the effect of a call that Turnfold answers itself.
 type builtinCall struct {
@@ -62,9 +57,10 @@ func (d *decider) checkFact(change builtinCall) string {
 		keys[key] = true
 	}
 	for _, v := range d.e.Verdicts {
-		if v.Builtin.Tool == persona.RememberTool {
+		switch v.Builtin.Tool {
+		case persona.RememberTool:
 			keys[v.Builtin.Key] = true
-		} else if v.Builtin.Tool == persona.ForgetTool {
+		case persona.ForgetTool:
 			delete(keys, v.Builtin.Key)
 		}
 	}
@@ -102,15 +98,15 @@ func (d *decider) searchMemory(s *session, query string, maxBytes int) string {
 
 // runBuiltin carries out all but a handoff, which must come after the message's other calls.
 func (a *applier) runBuiltin(s *session, effect builtinCall) {
-	switch id := a.e.Command.ID; effect.Tool {
+	switch effect.Tool {
 	case persona.RememberTool:
 		if a.u.Facts == nil {
 			a.u.Facts = map[string]fact{}
 		}
-		a.u.Facts[effect.Key] = fact{Value: effect.Value, SessionID: s.ID, TurnID: s.Turn.ID, MessageID: id}
+		a.u.Facts[effect.Key] = fact{Value: effect.Value, SessionID: s.ID, TurnID: s.Turn.ID, MessageID: a.e.Command.ID}
 	case persona.ForgetTool:
 		delete(a.u.Facts, effect.Key)
 	case persona.SearchMemoryTool:
-		s.Searches = append(slices.Delete(s.Searches, 0, max(len(s.Searches)+1-rememberedSearches, 0)), id)
+		s.Searched = true
 	}
 }

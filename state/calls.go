@@ -191,7 +191,7 @@ func (a *applier) settleCall(s *session, editor *window.Editor, c *call, next ca
 		a.askModel(s, editor)
 		return
 	}
-	s.Windows.Untold = s.Windows.Untold || late && was.Identity != 0 && s.Windows.Awaiting != ""
+	s.Windows.Untold = s.Windows.Untold || late && s.Windows.Awaiting != ""
 	editor.Trim()
 }
 

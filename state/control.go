@@ -68,7 +68,7 @@ func (a *applier) hardReset(s *session) {
 	a.dropCalls(s, &editor, "the session was reset")
 	s.History = window.History{Sent: s.History.Sent, SentTools: s.History.SentTools}
 	s.Topics.clear()
-	s.Calls, s.Searches = nil, nil
+	s.Calls, s.Searched = nil, false
 	s.stopToolTimeout()
 	s.Plan, s.Spoke, s.preamble = "", 0, nil
 	a.u.memory.ForgetTurns(func(tag uint64, _ string) bool { return episodeOf(tag) == episodeOf(s.Episode) })

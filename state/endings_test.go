@@ -178,6 +178,6 @@ func TestTranscriptHasEveryTurnAcrossCloses(t *testing.T) {
 	for _, item := range c.transcript("default") {
 		kinds = append(kinds, item.Kind)
 	}
-	equal(t, "kinds", fmt.Sprint(kinds), "[user call result assistant closed user]")
+	equal(t, "kinds", fmt.Sprintf("%v", kinds), "[user call result assistant closed user]")
 	equal(t, "pieces for a turn", len(c.user.MissingFor(&events.Command{Type: events.CommandTurn, SessionID: "default"})), 0)
 }

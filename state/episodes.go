@@ -54,8 +54,14 @@ func (a *applier) closeOnRequest(s *session) {
 func (a *applier) close(s *session, reason string) {
 	editor := a.edit(s)
 	a.dropCalls(s, &editor, "the session was closed")
+	for i := range s.Calls {
+		if c := &s.Calls[i]; c.State == callOpen { // only approved calls are left open, and the record must not say that they still run
+			editor.SetResult(c.WindowID, c.Tool, events.Text(unknownResult))
+		}
+	}
 	if s.withPerson() {
 		a.changePhase(s, &editor, phaseBot, reasonClosed)
+		editor.AddNote(closedNote)
 	}
 	editor.SetContext(nil)
 	editor.Close()
@@ -63,7 +69,7 @@ func (a *applier) close(s *session, reason string) {
 	event := a.event(events.Closed, s)
 	event.Reason = reason
 	if reason == events.ReasonIdle && a.settings.Conversation.OnIdle == settings.IdleClose {
-		s.History = window.History{}
+		s.History, s.Turn.ID = window.History{}, "" // no question is left to answer again
 	}
 	event.Summary = editor.SummaryText()
 	a.emit(&event, s.Turn.Channel)

@@ -5,12 +5,16 @@ import (
 	"slices"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/persona"
 	"github.com/turnfold/turnfold/policies/window"
 	"github.com/turnfold/turnfold/state/transcript"
 )
 
 // maxForgettings bounds the forget commands of one user within the journal's retention.
 const maxForgettings = 5000
+
+// outdatedSearch replaces what search_memory gave, which may quote what is forgotten.
+const outdatedSearch = "This result is no longer kept. Search again if you need it."
 
 // checkForget also decides what goes.
 func (d *decider) checkForget(s *session) *events.Rejection {
@@ -30,7 +34,7 @@ func (d *decider) checkForget(s *session) *events.Rejection {
 			e.Removals[0].Sources = append(e.Removals[0].Sources, d.untagged(item.ID)...)
 		}
 	case c.TurnID != "":
-		if !d.forgetMessage(c.SessionID, c.TurnID) && !d.forgetAnywhere(c.TurnID, func(uint64) bool { return true }) {
+		if !d.forgetMessage(c.SessionID, c.TurnID) && !d.forgetAnywhere(c.TurnID, func(uint64) bool { return true }) && !d.forgetWithdrawn(c.TurnID) {
 			return events.Reject(events.CodeUnknownTurn, "turnId names no message of this user; check the id")
 		}
 	case c.MemoryID != "":
@@ -75,8 +79,13 @@ func (d *decider) forgetMessage(sessionID, id string) bool {
 		return false
 	}
 	r := removal{SessionID: sessionID}
+	if last := endOfBurst(items[at:]); last != "" && last != id {
+		r.Answers = []string{last}
+	}
 	for i := at; i < len(items); i++ {
-		if item := &items[i]; i == at || items[at].Kind == transcript.User && item.TurnID == id {
+		item := &items[i]
+		answers := item.Kind != transcript.User && slices.Contains(r.Answers, item.TurnID)
+		if i == at || items[at].Kind == transcript.User && item.TurnID == id || answers {
 			r.add(item)
 			d.collectForgotten(item)
 		}
@@ -84,6 +93,21 @@ func (d *decider) forgetMessage(sessionID, id string) bool {
 	d.e.Removals = append(d.e.Removals, r)
 	d.e.Forgetting.Since = min(d.e.Forgetting.Since, items[at].Time)
 	return true
+}
+
+// endOfBurst returns the last of the user's messages that items begin with, whose answer is the answer to all of them.
+func endOfBurst(items []transcript.Item) (id string) {
+	for i := range items {
+		switch items[i].Kind {
+		case transcript.User:
+			id = items[i].ID
+		case transcript.Assistant, transcript.Call, transcript.Failed, transcript.Closed:
+			if items[i].TurnID == id || items[i].Kind == transcript.Closed || id == "" {
+				return id
+			}
+		}
+	}
+	return id
 }
 
 // forgetAnywhere is forgetMessage for a message whose session is not known, and that may be older than the transcript.
@@ -121,7 +145,7 @@ func (d *decider) collectForgotten(item *transcript.Item) {
 	if d.forgottenTokens == nil {
 		d.forgottenTokens = map[string]bool{}
 	}
-	d.collector(d.forgottenTokens)(item.Content.String() + " " + item.Arguments + " " + item.Name)
+	d.collector(d.forgottenTokens)(textOf(item))
 }
 
 // prepareForget ends the values that the forgotten text held, and has each session drop what it holds of it.
@@ -190,7 +214,7 @@ func (r *removal) refs() (refs []TurnRef) {
 	if r.All {
 		return []TurnRef{{SessionID: r.SessionID}}
 	}
-	for _, id := range slices.Concat(r.Turns, r.Messages) {
+	for _, id := range slices.Concat(r.Turns, r.Messages, r.Answers) {
 		refs = append(refs, TurnRef{SessionID: r.SessionID, TurnID: id})
 	}
 	return refs
@@ -199,16 +223,16 @@ func (r *removal) refs() (refs []TurnRef) {
 // forgetIn removes from one session, open or closed, whatever may quote what is forgotten.
 // The window that is out is deleted with the other stored events, so a new one takes its place.
 func (a *applier) forgetIn(s *session) {
-	searches := setOf(s.Searches)
-	s.Searches, s.Recalled, s.preamble = nil, nil, nil
+	s.Recalled, s.preamble = nil, nil
 	s.Audience.Frequent, s.Audience.Profile = nil, maps.Clone(s.Audience.Profile)
 	for _, key := range a.e.ForgottenKeys {
 		delete(s.Audience.Profile, key)
 	}
 	s.History.DropQuotedMemories()
 	editor, whole := a.edit(s), false
-	if len(searches) > 0 {
-		editor.Forget(func(id, _ string) bool { return searches[id] })
+	if s.Searched {
+		editor.ReplaceResults(persona.SearchMemoryTool, outdatedSearch)
+		s.Searched = false
 	}
 	for i := range a.e.Removals {
 		if r := &a.e.Removals[i]; r.covers(s.ID) {
@@ -218,6 +242,8 @@ func (a *applier) forgetIn(s *session) {
 	}
 	if s.Windows.Awaiting != "" {
 		s.Windows.Steps--
+		a.askModel(s, &editor)
+	} else if s.Windows.Owed && s.botIsIdle() { // the calls that it waited for went with an earlier message of its burst
 		a.askModel(s, &editor)
 	}
 	a.endEdit(s, &editor)

@@ -24,6 +24,7 @@ const (
 	takenOverNote  = "A person from the team has taken over. The answers from here on are theirs."
 	handedBackNote = "The conversation is back with you. Keep to what the person said, and answer whatever is still open."
 	nobodyCameNote = "No person from the team was available, so the conversation is back with you. Tell the user so, and help as far as you can."
+	closedNote     = "That conversation was closed. No person from the team has it or is awaited any more, so you answer again."
 	personLeftNote = "The person from the team has stopped answering, so the conversation is back with you. Keep to what they said, and answer whatever is still open."
 )
 
@@ -88,7 +89,7 @@ func (a *applier) humanTurn(s *session) {
 
 // handOver takes the session from the bot, and gives the person the whole timeout again.
 func (a *applier) handOver(s *session, editor *window.Editor, to phase, reason string) {
-	s.Deadlines.set(deadline{Kind: stepHandoffTimeout, At: after(a.now, a.handoffTimeout)})
+	a.renewHandoff(s)
 	if s.Phase == to {
 		return
 	}
@@ -100,6 +101,10 @@ func (a *applier) handOver(s *session, editor *window.Editor, to phase, reason s
 	} else {
 		editor.AddNote(waitingNote)
 	}
+}
+
+func (a *applier) renewHandoff(s *session) {
+	s.Deadlines.set(deadline{Kind: stepHandoffTimeout, At: after(a.now, a.handoffTimeout)})
 }
 
 // handBack returns the session to the bot, which answers if the user is still waiting.

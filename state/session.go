@@ -47,8 +47,8 @@ type session struct {
 	Language string `cbor:"10,keyasint,omitempty"`
 	// Gated holds hashes of the model's ids for the calls that needed approval.
 	Gated []uint32 `cbor:"11,keyasint,omitempty"`
-	// Searches are the messages that called search_memory, whose results quote other turns.
-	Searches []string `cbor:"12,keyasint,omitempty"`
+	// Searched says that the history may hold results of search_memory, which quote other turns.
+	Searched bool `cbor:"13,keyasint,omitempty"`
 
 	episode
 }
@@ -90,7 +90,7 @@ func (s *session) isOpen() bool { return s != nil && s.Phase != phaseClosed }
 func (s *session) measure() {
 	const fixed, perCall, perMemory = 448, 128, 128
 	s.Size = fixed + len(s.ID) + len(s.Turn.ID) + len(s.Turn.Metadata) + len(s.Instructions) + len(s.Plan) +
-		s.History.Size() + s.Topics.size() + profileSize(s.Audience.Profile) + 8*len(s.Windows.Answered) + perCall*len(s.Calls) + 4*len(s.Gated) + 48*len(s.Searches)
+		s.History.Size() + s.Topics.size() + profileSize(s.Audience.Profile) + 8*len(s.Windows.Answered) + perCall*len(s.Calls) + 4*len(s.Gated)
 	for c := range s.pendingCalls {
 		s.Size += perCall + len(c.Pending.Arguments)
 	}

@@ -71,7 +71,7 @@ func TestStoredFieldsKeepTheirNumbers(t *testing.T) {
 }
 
 func TestStoredConstantsKeepTheirValues(t *testing.T) {
-	got := fmt.Sprint(
+	got := fmt.Sprintf("%d %d %d",
 		[]stepKind{stepToolTimeout, stepCloseIdle, stepCloseFull, stepCloseCrowded, stepExpire, stepEndValues, stepFail, stepGiveUp, stepEndBurst, stepHandoffTimeout, stepApprovalTimeout, stepForget},
 		[]phase{phaseClosed, phaseBot, phaseWaiting, phaseHuman},
 		[]callState{callOpen, callAbandoned, callAnswered, callRefused, callPending},

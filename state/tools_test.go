@@ -173,8 +173,7 @@ func TestSilentRunnerTimesOut(t *testing.T) {
 	equal(t, "echo", w.TurnID+" "+w.Channel+" "+string(w.Metadata), `turn web {"thread":7}`)
 
 	c.result("c2", "found at last").is()
-	c.answer("Sorry, it is slow.", with{"replyTo": w.CauseID}).is(events.Reply)
-	has(t, c.says("And?").window().text(), "found at last")
+	has(t, c.answer("Sorry, it is slow.", with{"replyTo": w.CauseID}).is(events.Reply, events.Window).window().text(), "found at last")
 }
 
 func TestToolLoopLongerThanTheBudget(t *testing.T) {

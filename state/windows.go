@@ -29,7 +29,7 @@ type windows struct {
 	Topic topicDecision `cbor:"5,keyasint,omitzero"`
 	// BurstStart is when the first message came that the next window waits for.
 	BurstStart int64 `cbor:"6,keyasint,omitempty"`
-	// Untold says that an approval's outcome came after the awaited window was made.
+	// Untold says that an earlier call's outcome came after the awaited window was made.
 	Untold bool `cbor:"7,keyasint,omitempty"`
 	// Earlier are the turns before this one that had no window of their own, and end with it.
 	Earlier []string `cbor:"8,keyasint,omitempty"`

@@ -31,6 +31,8 @@ type removal struct {
 	// All is the whole session, whose latest episode is Episode.
 	All     bool   `cbor:"5,keyasint,omitempty"`
 	Episode uint64 `cbor:"6,keyasint,omitempty"`
+	// Answers are turns that stay, while all that served them goes.
+	Answers []string `cbor:"7,keyasint,omitempty"`
 }
 
 // add takes in an item, and with a user's the whole turn.
@@ -47,14 +49,14 @@ func (r *removal) add(item *transcript.Item) {
 }
 
 func (r *removal) matcher() func(id, turnID string) bool {
-	turns, messages := setOf(r.Turns), setOf(r.Messages)
+	turns, messages, answers := setOf(r.Turns), setOf(r.Messages), setOf(r.Answers)
 	return func(id, turnID string) bool {
-		return r.All || turns[turnID] || messages[id] || turnID == "" && turns[id]
+		return r.All || turns[turnID] || messages[id] || turnID == "" && turns[id] || answers[turnID] && id != turnID
 	}
 }
 
 func (r *removal) size() (size int) {
-	for _, id := range slices.Concat(r.Turns, r.Messages, r.Sources) {
+	for _, id := range slices.Concat(r.Turns, r.Messages, r.Sources, r.Answers) {
 		size += len(id) + 3
 	}
 	return size + len(r.SessionID) + 16

@@ -42,6 +42,7 @@ func Authorize(s *settings.Settings, p *Principal, user string, c *events.Comman
 	if sender.Kind == Agent || c.Type == events.CommandApprove {
 		sender.Subject = Pseudonym(p.Subject)
 	}
+	sender.AlsoChannel = c.Type == events.CommandApprove && sender.Kind == Agent && usable.Has(Channel)
 	if sender.Kind == User && p.UserID != user {
 		return sender, events.Reject(events.CodeForbidden, "a user's token may send only on that user's own subject")
 	}

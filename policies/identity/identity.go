@@ -63,4 +63,6 @@ type Sender struct {
 	Subject string `cbor:"4,keyasint,omitempty"`
 	// Trusted marks a command from a source without tokens, such as a file, which may act for every party.
 	Trusted bool `cbor:"5,keyasint,omitempty"`
+	// AlsoChannel marks an agent's approval whose token is a channel's too, and so may decide for the user.
+	AlsoChannel bool `cbor:"6,keyasint,omitempty"`
 }
