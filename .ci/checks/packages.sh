@@ -16,6 +16,12 @@ venv/bin/ruff format --no-cache --check "$root/events/client/python"
 venv/bin/mypy --strict "$root/events/client/python/turnfold"
 wait $installing
 
+# npm installs a git URL through the package.json at the repository's root.
+mkdir repository from-git
+tar -C "$root" --exclude node_modules --exclude dist -c package.json events/client/typescript | tar -C repository -x
+(cd repository && git init -q && git add . && git -c user.name=check -c user.email=check@example.com commit -qm package)
+(cd from-git && echo '{}' >package.json && npm install "git+file://$work/repository" && node --input-type=module -e 'import { connect } from "turnfold"')
+
 cd python
 serve "$checks/turnfold.yaml"
 ../venv/bin/python "$checks/chat_test.py" >../python.log 2>&1 &
