@@ -200,3 +200,27 @@ func TestARunnerApartRepeatsNoRedeliveredCall(t *testing.T) {
 		t.Errorf("the own runner got %d calls, want 1", own.Load())
 	}
 }
+
+func TestInstancesShareTheToolsThatOneOfThemLearns(t *testing.T) {
+	t.Parallel()
+	orders := newShop(t, "orders", "find")
+	plain := instanceOptions(t, allowing("find"))
+	plain.NATS = startNATS(t, "jetstream {}").ClientURL()
+	first := startToolChat(t, plain)
+	withServer := instanceOptions(t, allowing("find")+"mcpServers: {orders: {url: "+orders.url+"}}")
+	withServer.NATS, withServer.Dir = plain.NATS, plain.Dir
+	second := startInstance(t, withServer)
+
+	// The instance with the older file must not take the tool from the built-in runner.
+	orPanic(first.Reload(t.Context()))
+	wantIn(t, first.say("find"), "orders ran find")
+
+	// It cannot reach the server, and learns the schema from the other instance.
+	first.rewrite(allowing("find") + "mcpServers: {orders: {command: [no-such-program]}}")
+	orPanic(first.Reload(t.Context()))
+	orders.offer("find", "reworded", orderSchema)
+	first.await("both have the new description", func() bool {
+		return first.Settings().Tools["find"].Description == "reworded" && second.Settings().Tools["find"].Description == "reworded"
+	})
+	wantIn(t, first.log.String(), "no-such-program")
+}
