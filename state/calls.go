@@ -182,6 +182,7 @@ func (a *applier) settleCall(s *session, editor *window.Editor, c *call, next ca
 	s.stopToolTimeout()
 	late := !was.blocks() && !was.Quiet
 	if late && s.botIsIdle() {
+		s.Turn.ID = cmp.Or(s.Turn.ID, was.TurnID) // the latest turn may have been forgotten
 		editor.AddLateResult(was.WindowID, was.Tool, result)
 		a.askModel(s, editor)
 		return

@@ -71,7 +71,7 @@ func (a *applier) close(s *session, reason string) {
 	if reason == events.ReasonIdle && a.settings.Conversation.OnIdle == settings.IdleClose {
 		s.History, s.Turn.ID = window.History{}, "" // no question is left to answer again
 	}
-	event.Summary = editor.SummaryText()
+	event.Summary = a.kinds.Describe(editor.SpokenText()) // users hear it
 	a.emit(&event, s.Turn.Channel)
 	if !a.u.transcript.Empty() { // or the close would outlive all that was said
 		a.transcribeFor(s, "", transcript.Item{Kind: transcript.Closed, Reason: reason})

@@ -123,3 +123,37 @@ func TestBurstGoesOnWhenItsRunningCallIsForgotten(t *testing.T) {
 	lacks(t, string(w.Request), "etformin")
 	c.result("a", "Metformin is in stock").is(events.CodeUnknownCall)
 }
+
+func TestRegenerateCannotUseARoleThatTheUserLost(t *testing.T) {
+	c := newChat(t, desk)
+	equal(t, "persona", c.exchange("Refund ORD-1", "Done.", with{"claims": with{"role": "admin"}}).window().Persona, "admin")
+	c.wait(day)
+	equal(t, "persona", c.as(identity.User, with{"type": "regenerate"}).window().Persona, "support")
+	c.calls(call("a", "refund_order", "{}")).only(events.ToolDenied)
+}
+
+func TestClosedSummaryHasOnlyWhatTheUserSaw(t *testing.T) {
+	c := newChat(t, desk)
+	c.says("Call me on 0812-3456-7890 about ORD-1")
+	c.calls(call("a", "handoff_to_human", `{"reason":"a rude customer"}`))
+	summary := c.send(with{"type": "close"}).only(events.Closed).Summary
+	has(t, summary, "Call me on (phone number) about ORD-1")
+	lacks(t, summary, "rude", "handoff_to_human", "Note")
+}
+
+func TestCancelWhileAPersonIsAwaitedLeavesNothingToAnswer(t *testing.T) {
+	c := newChat(t, desk)
+	c.says("Where is ORD-1?")
+	c.as(identity.Channel, with{"type": "handoff", "to": "human"})
+	equal(t, "reason", c.as(identity.User, with{"type": "cancel"}).only(events.Failed).Reason, events.ReasonCancelled)
+	c.as(identity.Agent, with{"type": "handoff", "to": "bot"}).is(events.Handoff)
+}
+
+func TestLateResultServesItsOwnTurnWhenTheLatestIsForgotten(t *testing.T) {
+	c := newChat(t, desk)
+	c.says("Find ORD-1", with{"id": "a"})
+	c.calls(call("a", "lookup", `{}`))
+	c.exchange("And my diagnosis?", "Noted.", with{"id": "b"})
+	c.send(with{"type": "forget", "turnId": "b"})
+	equal(t, "turn", c.result("a", "Shipped").only(events.Window).TurnID, "a")
+}

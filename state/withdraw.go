@@ -172,6 +172,9 @@ func (a *applier) removeItems(sessionID string, match func(*transcript.Item) boo
 }
 
 func (a *applier) regenerate(s *session) {
+	if role := a.e.Sender.Role; role != "" && role != s.Turn.Role { // the user may have lost the role since the turn
+		s.Turn.Role, s.preamble = role, nil
+	}
 	a.withdraw(s)
 	editor := a.edit(s)
 	if a.e.Opens || s.Turn.Cancelled {
@@ -214,7 +217,7 @@ func (a *applier) cancel(s *session) {
 		editor.AddAssistant(seen, nil, nil, window.Source{ID: c.ID, TurnID: s.Turn.ID, Time: a.now})
 		a.transcribe(s, transcript.Item{Kind: transcript.Assistant, ReplyTo: s.Windows.Awaiting, Content: seen, FinishReason: events.ReasonCancelled})
 	}
-	if s.Windows.Owed && s.Phase == phaseBot {
+	if s.Windows.Owed {
 		editor.AddNote(cancelledNote)
 		s.Turn.Cancelled = true
 		a.failTurn(s, events.ReasonCancelled)

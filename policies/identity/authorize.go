@@ -46,6 +46,9 @@ func Authorize(s *settings.Settings, p *Principal, user string, c *events.Comman
 	if sender.Kind == User && p.UserID != user {
 		return sender, events.Reject(events.CodeForbidden, "a user's token may send only on that user's own subject")
 	}
+	if sender.Kind == User && c.Type == events.CommandRegenerate {
+		sender.Role = leadingRole(s, p.Roles)
+	}
 	if !isUserTurn(c) {
 		return sender, nil
 	}

@@ -55,7 +55,7 @@ type Principal struct {
 // Sender is what the fold knows about the origin of a command.
 type Sender struct {
 	Kind Kind `cbor:"1,keyasint,omitempty"`
-	// Role and Locale are the user's, and are set on user turns only.
+	// Role and Locale are the user's, and are set on user turns. Role is also set on a user's own regenerate.
 	Role   string `cbor:"2,keyasint,omitempty"`
 	Locale string `cbor:"3,keyasint,omitempty"`
 	// Subject is the pseudonym of the token's subject. It is set where who acted goes on

@@ -49,7 +49,7 @@ func (k *Kinds) Mend(text string, from int, values Values) (mended string, unres
 		}
 		replacement := redaction.Placeholder(m.kind, m.number)
 		if m.number == 0 {
-			replacement, unresolved = "("+m.kind.Words()+")", true
+			replacement, unresolved = described(m.kind), true
 		} else if _, held := values.Value(replacement); !held {
 			replacement, unresolved = Gone(m.kind), true
 		}

@@ -76,6 +76,13 @@ func (k *Kinds) In(text string) (found bool) {
 	return found
 }
 
+// Describe puts words in the place of every exact placeholder.
+func (k *Kinds) Describe(text string) string {
+	return k.Each(text, func(_ string, kind redaction.Kind) string { return described(kind) })
+}
+
+func described(kind redaction.Kind) string { return "(" + kind.Words() + ")" }
+
 // Retire puts words in the place of each exact placeholder that has no value.
 func (k *Kinds) Retire(text string, values Values) string {
 	return k.Each(text, func(token string, kind redaction.Kind) string {

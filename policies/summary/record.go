@@ -121,6 +121,11 @@ func (r *Record) Clone() Record {
 	return clone
 }
 
+// Spoken returns a record of the messages alone. A written summary and the mentions are left out, since they tell of calls too.
+func (r *Record) Spoken() Record {
+	return Record{Dropped: r.Dropped, Lines: slices.DeleteFunc(slices.Clone(r.Lines), func(l Line) bool { return l.Kind > Human })}
+}
+
 // Oldest returns the time of the oldest thing that r tells, or 0.
 func (r *Record) Oldest() int64 {
 	var oldest int64

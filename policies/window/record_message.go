@@ -39,13 +39,17 @@ func (e *Editor) appendRecord(dst []byte, limit int) (_ []byte, count int, shown
 	if e.Summary == nil {
 		return dst, 0, nil
 	}
-	shown = &e.Summary.Record
+	return e.appendWithin(dst, &e.Summary.Record, limit)
+}
+
+func (e *Editor) appendWithin(dst []byte, whole *summary.Record, limit int) (_ []byte, count int, shown *summary.Record) {
+	shown = whole
 	for goal := limit; goal > 0 && !shown.Empty(); goal = goal * 3 / 4 {
 		out, count := shown.Append(dst, e.layout.Zone, e.counter.Counter)
 		if count <= limit {
 			return out, count, shown
 		}
-		shown = new(e.Summary.Clone())
+		shown = new(whole.Clone())
 		if w := shown.Written; w != nil {
 			short := *w
 			short.Text = e.counter.CutMiddle(w.Text, goal/2, " … ")
@@ -59,6 +63,15 @@ func (e *Editor) appendRecord(dst []byte, limit int) (_ []byte, count int, shown
 // SummaryText returns the record as a window would quote it.
 func (e *Editor) SummaryText() string {
 	text, _, _ := e.appendRecord(nil, e.recordLimit-recordFraming)
+	return strings.TrimSpace(string(text))
+}
+
+// SpokenText is [Editor.SummaryText] for the user's eyes: it has no calls, results or notes.
+func (e *Editor) SpokenText() string {
+	if e.Summary == nil {
+		return ""
+	}
+	text, _, _ := e.appendWithin(nil, new(e.Summary.Spoken()), e.recordLimit-recordFraming)
 	return strings.TrimSpace(string(text))
 }
 

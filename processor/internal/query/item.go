@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/identity"
 	"github.com/turnfold/turnfold/state/transcript"
 )
 
@@ -85,8 +86,28 @@ func (item *Item) EachText(visit func(text *string, inJSON bool)) {
 	visit(&item.Reason, false)
 }
 
+// hideInternals leaves what users and channels hear as events.
+func (item *Item) hideInternals() {
+	switch item.Kind {
+	case transcript.Call.String():
+		item.Reason = ""
+		if item.Approver != events.ApproverUser {
+			item.Arguments = ""
+		}
+	case transcript.Result.String():
+		item.Content = events.Content{}
+	case transcript.Approval.String(), transcript.Handoff.String():
+		item.Approver, item.Reason = "", ""
+	}
+}
+
+func (r *reading) isStaff() bool { return r.Kinds.Has(identity.Agent) || r.Kinds.Has(identity.Ops) }
+
 func (r *reading) showItems(items []Item, reveal bool) {
 	for i := range items {
+		if !r.isStaff() {
+			items[i].hideInternals()
+		}
 		items[i].EachText(func(text *string, inJSON bool) { r.show(text, reveal, inJSON) })
 	}
 }

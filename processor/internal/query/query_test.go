@@ -142,6 +142,31 @@ func TestWhoSeesRealValues(t *testing.T) {
 	}
 }
 
+func TestOnlyStaffSeeCallsAndReasons(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, gated, 1)
+	read := func(p *identity.Principal) string {
+		page, err := s.instances()[0].History(t.Context(), p, "ayu", query.HistoryRequest{SessionID: "default", Everything: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return fmt.Sprint(page)
+	}
+	expect := func(secrets ...string) {
+		t.Helper()
+		for _, secret := range secrets {
+			if !strings.Contains(read(service(identity.Agent)), secret) || strings.Contains(read(ayu)+read(service(identity.Channel)), secret) {
+				t.Errorf("%q is not for agents alone:\n%s", secret, read(ayu))
+			}
+		}
+	}
+	request := s.askRefund(s.say("ayu", "", "Refund ayu@example.com"))
+	expect(`{"to":`)
+	s.do(identity.Agent, "ayu", events.Command{Type: events.CommandApprove, CallID: request.CallID, Approved: new(false), Reason: "looks like fraud"})
+	s.do(identity.Agent, "ayu", events.Command{Type: events.CommandHandoff, To: events.StateHuman, Reason: "a rude customer"})
+	expect("looks like fraud", "a rude customer")
+}
+
 func TestTheInboxListsWhoWaitsAndWhoSpokeLast(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, gated, 1)

@@ -66,6 +66,9 @@ func statusOf(v *state.SessionView, progress state.Progress) Status {
 func (r *reading) showStatus(sessionID string, reveal bool) Status {
 	status := r.status(sessionID)
 	for i := range status.Approvals {
+		if !r.isStaff() && status.Approvals[i].Approver != events.ApproverUser {
+			status.Approvals[i].Arguments = ""
+		}
 		r.show(&status.Approvals[i].Arguments, reveal, true)
 	}
 	return status

@@ -68,13 +68,14 @@ func turn(user, more string) string {
 func TestAnyLineMovesTheClockForEveryone(t *testing.T) {
 	output, _ := run(t, turn("b", `,"time":"2026-03-02T09:00:00Z"`)+turn("a", "")+turn("c", `,"time":"2026-03-02 16:14:00+07:00"`)+
 		turn("d", `,"time":"2026-03-02T09:15:00Z","id":"mine"`))
-	expect(t, output, "b window line-1", "a window line-2", "c window line-3", "a closed timer-2", "b closed timer-2", "d window mine")
+	expect(t, output, "b window line-1", "a window line-2", "c window line-3", "a failed timer-2", "a closed timer-3",
+		"b failed timer-2", "b closed timer-3", "d window mine")
 }
 
 func TestUsersMayBeListedOneAfterAnother(t *testing.T) {
 	output, _ := run(t, turn("a", `,"time":"2026-06-01T09:00:00Z"`)+
 		turn("b", `,"time":"2026-01-01T09:00:00Z"`)+turn("b", `,"time":"2026-01-01T09:05:00Z"`)+turn("b", `,"time":"2026-01-02T09:00:00Z"`))
-	expect(t, output, "a window line-1", "b window line-2", "b window line-3", "b closed timer-3", "b window line-4")
+	expect(t, output, "a window line-1", "b window line-2", "b window line-3", "b failed timer-3", "b closed timer-4", "b window line-4")
 }
 
 func TestBadLinesAreNamedAndTheRunGoesOn(t *testing.T) {
