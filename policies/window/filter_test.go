@@ -65,7 +65,8 @@ func FuzzChunksAddUpToTheWhole(f *testing.F) {
 			for i := 0; i < len(text); i += size {
 				got += filter.Write(text[i:min(i+size, len(text))])
 			}
-			if got += filter.End(); got != want {
+			got += filter.End()
+			if got != want {
 				t.Fatalf("in chunks of %d: %q, want %q", size, got, want)
 			}
 		}
