@@ -103,6 +103,9 @@ func (s *Service) startTools(ctx, running context.Context) error {
 			return ctx.Err()
 		}
 	}
+	if late := runner.Unlisted(); slices.ContainsFunc(late, neverListed) {
+		log.Warn().Strs("servers", late).Msg("starting before these MCP servers have listed their tools")
+	}
 	return t.apply(ctx)
 }
 

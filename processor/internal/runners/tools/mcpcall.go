@@ -45,6 +45,10 @@ func (s *server) call(ctx context.Context, call *events.Event) (string, *failure
 	result, err := current.CallTool(context.WithValue(ctx, postKey{}, &post), &mcp.CallToolParams{
 		Meta: meta, Name: call.Name, Arguments: stdjson.RawMessage(call.Arguments),
 	})
+	// The next call must not meet this session, and a dead child can take a while to be reaped.
+	if (post.sessionLost.Load() || errors.Is(err, mcp.ErrConnectionClosed)) && s.session.CompareAndSwap(current, nil) {
+		current.abandon(errors.New("the session ended during a call"))
+	}
 	refusal, isRefusal := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case err == nil:
@@ -52,9 +56,6 @@ func (s *server) call(ctx context.Context, call *events.Event) (string, *failure
 	case ctx.Err() != nil:
 		return "", unanswered(ctx, nil)
 	case s.config.URL != "" && !post.reached.Load():
-		if post.sessionLost.Load() && s.session.CompareAndSwap(current, nil) {
-			current.abandon(errors.New("the server no longer knows the session"))
-		}
 		return "", unreachable(err)
 	case isRefusal && refusal.Code != codeClosing && refusal.Code != codeRejected:
 		return client.ToolError(shorten(refusal.Message, maxErrorBytes)), nil
