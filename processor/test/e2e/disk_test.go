@@ -78,7 +78,7 @@ func TestWorkResumesAfterTheDiskWasReallyFull(t *testing.T) {
 		t.Fatal("-smalldisk is too large to fill")
 	}
 	t.Setenv("TMPDIR", *smallDisk)
-	s := prepare(t, "{processor: {partitions: 1, inboxMegabytes: 16}, "+oneTopic+"}")
+	s := prepare(t, "{limits: {burst: 1000000}, processor: {partitions: 1, inboxMegabytes: 16}, "+oneTopic+"}")
 	s.startAll()
 	send := s.publisher("ayu")
 	var acknowledged []string
