@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turnfold/turnfold/policies/embedding"
+	"github.com/turnfold/turnfold/processor/internal/access/broker"
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/runners/embedder"
@@ -50,9 +51,6 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 		if err == nil {
 			env.History, err = journal.OpenSettingsHistory(ctx, streams.Meta, env.Ring, config, model)
 		}
-		if err == nil {
-			env.Rulebook = &journal.Rulebook{SettingsHistory: env.History, Current: env.History.Current().Rules}
-		}
 		if err == nil || errors.Is(err, store.ErrUnsuitable) || errors.Is(err, errMismatch) || errors.Is(err, keyring.ErrUnknownMaster) {
 			return env, streams, err
 		}
@@ -75,7 +73,7 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 func (s *Service) watchDisk() func() error {
 	watcher := &disk.Watcher{Dir: s.options.Dir, Log: s.options.Log, Measure: disk.Measure}
 	if s.broker != nil {
-		watcher.Server = s.broker.Storage(s.options.Settings.Namespace)
+		watcher.Server = s.broker.Storage(broker.Options{Dir: s.options.Dir, Namespace: s.options.Settings.Namespace, Log: s.options.Log})
 		ctx, stop := context.WithCancel(context.Background())
 		var running sync.WaitGroup
 		running.Go(func() { watcher.Run(ctx) })

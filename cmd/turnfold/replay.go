@@ -92,7 +92,7 @@ func (c *replayCmd) Run(ctx context.Context, log zerolog.Logger) error {
 		case c.Diff:
 			return o.diff(ctx, request)
 		case c.Rebuild:
-			return o.rebuild(ctx, admin.RebuildOptions{User: c.User, OnlySetAside: c.Quarantined, AcceptLoss: c.AcceptLoss})
+			return o.rebuild(ctx, admin.RebuildOptions{User: c.User, OnlyQuarantined: c.Quarantined, AcceptLoss: c.AcceptLoss})
 		default:
 			return o.replay(ctx, request)
 		}

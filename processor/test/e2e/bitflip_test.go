@@ -6,19 +6,29 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/processor/internal/access/broker"
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
 	"github.com/turnfold/turnfold/processor/internal/logtest"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
 
-var flips = flag.Uint64("flips", 1, "how many bits to try in each stream, after a stop and after a kill")
+var (
+	flips         = flag.Uint64("flips", 1, "how many bits to try in each stream, after a stop and after a kill")
+	damagedDir    = flag.String("damaged", "", "for the test's own use: a store with a flipped bit")
+	damagedStream = flag.String("stream", "", "for the test's own use: the stream that has it")
+	attempt       = flag.String("attempt", "", "for the test's own use: what makes this process's ids its own")
+)
+
+const streamsFolder = "data/jetstream/TURNFOLD/streams"
 
 const flipConfig = "{processor: {partitions: 2}, " + oneTopic + "}"
 
@@ -86,15 +96,41 @@ func TestAFlippedBitLosesNothingOrIsReported(t *testing.T) {
 			for seed := range *flips {
 				t.Run(fmt.Sprint(stream, " killed ", killed, " seed ", seed), func(t *testing.T) {
 					t.Parallel()
-					s, backlog := prepare(t, flipConfig), stream == "TURNFOLD_IN"
-					check(os.CopyFS(s.dir, os.DirFS(map[bool]string{false: running, true: waiting}[backlog])))
-					folder := filepath.Join(s.dir, "data/jetstream/TURNFOLD/streams", stream)
-					t.Log(flipBit(rand.New(rand.NewPCG(seed, uint64(i))), folder))
-					s.survive(folder, backlog)
+					dir := t.TempDir()
+					check(os.CopyFS(dir, os.DirFS(map[bool]string{false: running, true: waiting}[stream == "TURNFOLD_IN"])))
+					t.Log(flipBit(rand.New(rand.NewPCG(seed, uint64(i))), filepath.Join(dir, streamsFolder, stream)))
+					runOnDamage(t, dir, stream)
 				})
 			}
 		}
 	}
+}
+
+// runOnDamage uses a process of its own, and a second if the first ends itself because its broker hangs.
+func runOnDamage(t *testing.T, dir, stream string) {
+	for _, attempt := range []string{"", "again"} {
+		out, err := exec.Command(os.Args[0], "-test.run=^TestOneDamagedStore$", "-test.v", "-test.timeout="+(3**patience).String(),
+			"-patience="+patience.String(), "-damaged="+dir, "-stream="+stream, "-attempt="+attempt).CombinedOutput()
+		if attempt == "" && strings.Contains(string(out), "the embedded broker hangs") {
+			t.Log("outcome: the process ended itself")
+			continue
+		}
+		if err != nil {
+			t.Fatalf("%v\n%s", err, out[:min(len(out), 8000)])
+		}
+		t.Log(regexp.MustCompile(`outcome: .*`).FindString(string(out)))
+		return
+	}
+}
+
+func TestOneDamagedStore(t *testing.T) {
+	if *damagedDir == "" {
+		t.Skip("only for TestAFlippedBitLosesNothingOrIsReported")
+	}
+	broker.HangLimit = min(5*time.Second, *patience/4)
+	s := prepare(t, flipConfig)
+	s.dir, s.echo = *damagedDir, os.Stderr
+	s.survive(filepath.Join(s.dir, streamsFolder, *damagedStream), *damagedStream == "TURNFOLD_IN")
 }
 
 // survive takes the documented ways out, and checks that whatever is missing was reported.
@@ -112,7 +148,7 @@ func (s *site) survive(folder string, backlog bool) {
 	case strings.Contains(log, "move its folder away"):
 		st.abandon()
 		s.stopAll()
-		if consumer := regexp.MustCompile(`consumer ([\w-]+): `).FindStringSubmatch(log); consumer != nil {
+		if consumer := regexp.MustCompile(`set up consumer ([\w-]+): `).FindStringSubmatch(log); consumer != nil {
 			check(os.RemoveAll(filepath.Join(folder, "obs", consumer[1])))
 		} else {
 			check(os.RemoveAll(folder))
@@ -129,7 +165,7 @@ func (s *site) survive(folder string, backlog bool) {
 	}
 	var missing []string
 	for _, user := range flipUsers {
-		window := s.ask(user, "m4", turn("m4", "fourth, to "+user+"@example.com"))
+		window := s.ask(user, "m4"+*attempt, turn("m4"+*attempt, "fourth, to "+user+"@example.com"))
 		if window.Code == events.CodeUnavailable {
 			outcome, window = "quarantined", s.mend(user)
 		}
@@ -142,7 +178,7 @@ func (s *site) survive(folder string, backlog bool) {
 		}
 		s.wantNoNumberTwice(user)
 	}
-	if timers := len(s.stored("TURNFOLD_TIMERS", ">")); timers == 0 || uint64(timers) < s.stream("TURNFOLD_TIMERS").CachedInfo().State.Msgs {
+	if indexed := s.stream("TURNFOLD_TIMERS").CachedInfo().State.Msgs; uint64(len(s.stored("TURNFOLD_TIMERS", ">"))) < max(indexed, 1) {
 		missing = append(missing, "timers")
 	}
 	if len(missing) > 0 {
@@ -155,7 +191,7 @@ func (s *site) survive(folder string, backlog bool) {
 	s.t.Log("outcome:", outcome)
 	s.restart()
 	for _, user := range flipUsers {
-		if e := s.ask(user, "m6", turn("m6", "sixth")); e.Type != events.Window {
+		if e := s.ask(user, "m6"+*attempt, turn("m6"+*attempt, "sixth")); e.Type != events.Window {
 			s.t.Errorf("after a restart %s got %+v", user, e)
 		}
 	}
@@ -181,12 +217,13 @@ func (s *site) ask(user, id, body string) *events.Event {
 // mend rebuilds a quarantined user, or erases one whose key is gone, and returns their next window.
 func (s *site) mend(user string) *events.Event {
 	if err := ops.Rebuild(s.t.Context(), s.operator(), replay.RebuildOptions{AcceptLoss: true}, func(replay.Rebuilt) error { return nil }); err != nil {
+		time.Sleep(2 * broker.HangLimit) // if that is why, the process ends meanwhile
 		s.t.Fatal(err)
 	}
-	window := s.ask(user, "m5", turn("m5", "fourth, to "+user+"@example.com"))
+	window := s.ask(user, "m5"+*attempt, turn("m5"+*attempt, "fourth, to "+user+"@example.com"))
 	if window.Type != events.Window {
 		s.ask(user, "e", `{"type":"erase","id":"e"}`)
-		window = s.ask(user, "m5", turn("m5", "afresh"))
+		window = s.ask(user, "m5"+*attempt, turn("m5"+*attempt, "afresh"))
 	}
 	if window.Type != events.Window {
 		s.t.Fatalf("%s still gets %+v", user, window)

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/processor/internal/access/broker"
 	"github.com/turnfold/turnfold/processor/internal/storage/disk"
 )
 
@@ -36,7 +37,7 @@ func TestPublishersAreRefusedBeforeTheDiskIsFull(t *testing.T) {
 	s := open(t, onePartition)
 	var free atomic.Uint64
 	watcher := &disk.Watcher{
-		Dir: s.dir, Server: s.broker.Storage(s.settings.Namespace), Log: zerolog.New(&s.log),
+		Dir: s.dir, Server: s.broker.Storage(broker.Options{Dir: s.dir}), Log: zerolog.New(&s.log),
 		Measure: func(string) (disk.Space, error) { return disk.Space{Free: free.Load(), Total: 100 << 20}, nil },
 	}
 	ctx, stop := context.WithCancel(t.Context())
@@ -61,7 +62,7 @@ func TestTheBrokersStorageCanBeOpenedAgain(t *testing.T) {
 	check(send("m1"))
 	s.expect("window m1")
 	s.stop()
-	check(s.broker.Storage(s.settings.Namespace).ReopenStorage())
+	check(s.broker.Storage(broker.Options{Dir: s.dir}).ReopenStorage())
 	check(send("m2"))
 	s.start()
 	wantText(t, string(s.expect("window m2").Request), "turn m1")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -37,10 +38,12 @@ type site struct {
 	settings *settings.Settings
 	keys     *keyfile.Keys
 	log      logtest.Buffer
-	broker   *broker.Broker
-	conn     *nats.Conn
-	js       jetstream.JetStream
-	service  *processor.Service
+	// echo, unless nil, gets the log as it is written.
+	echo    io.Writer
+	broker  *broker.Broker
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	service *processor.Service
 	// read is the output's sequence that expect has reached.
 	read uint64
 }
@@ -69,9 +72,13 @@ func (s *site) configure(config string) {
 	s.settings = must(settings.Parse("test.yaml", []byte(config)))
 }
 
+func (s *site) logger() zerolog.Logger {
+	return zerolog.New(io.MultiWriter(&s.log, cmp.Or(s.echo, io.Discard)))
+}
+
 func (s *site) options() processor.Options {
 	return processor.Options{
-		Dir: s.dir, Broker: s.broker, HTTP: "127.0.0.1:0", Settings: s.settings, Log: zerolog.New(&s.log),
+		Dir: s.dir, Broker: s.broker, HTTP: "127.0.0.1:0", Settings: s.settings, Log: s.logger(),
 		NATSOptions: []nats.Option{nats.Timeout(time.Minute)},
 	}
 }
@@ -81,7 +88,7 @@ func (s *site) startAll() { s.startBroker(); s.start() }
 func (s *site) startBroker() {
 	s.keys = must(keyfile.Open(s.dir))
 	s.broker = must(broker.Start(broker.Options{
-		Dir: s.dir, Listen: "127.0.0.1:0", StoreKey: s.keys.Store, Log: zerolog.New(&s.log),
+		Dir: s.dir, Listen: "127.0.0.1:0", StoreKey: s.keys.Store, Log: s.logger(),
 		Verifier: must(issuers.New(s.t.Context(), settings.Default().Auth, s.keys.Signing, zerolog.Nop())),
 	}))
 	s.conn = must(s.broker.Connect(nats.Timeout(time.Minute)))

@@ -9,8 +9,6 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/turnfold/turnfold/events"
 )
 
 // refusedSubject is where commands go in place of the inbox while they are refused.
@@ -21,16 +19,16 @@ const storeFailed jetstream.ErrorCode = 10077
 
 // Storage steers the server when its disk has no room. It has one caller.
 type Storage struct {
-	broker    *Broker
-	namespace events.Namespace
+	broker  *Broker
+	options Options
 	// config is kept from the start, since the server would size itself anew from a disk that is nearly full.
 	config  server.JetStreamConfig
 	refusal *nats.Subscription
 }
 
-// Storage must be called while the server is sound.
-func (b *Broker) Storage(namespace events.Namespace) *Storage {
-	s := &Storage{broker: b, namespace: namespace}
+// Storage must be called while the server is sound. It reads the options' Dir, Namespace and Log.
+func (b *Broker) Storage(o Options) *Storage {
+	s := &Storage{broker: b, options: o}
 	if config := b.server.JetStreamConfig(); config != nil {
 		s.config = *config
 		s.config.StoreDir = filepath.Dir(config.StoreDir)
@@ -45,7 +43,7 @@ func (s *Storage) RefuseCommands(reason string) error {
 	if err != nil {
 		return err
 	}
-	inbox := s.namespace.String() + ".in.*"
+	inbox := s.options.Namespace.String() + ".in.*"
 	if reason == "" {
 		home.RemoveMapping(inbox)
 		return s.refusal.Drain()
@@ -60,7 +58,11 @@ func (s *Storage) RefuseCommands(reason string) error {
 }
 
 // StorageFault returns an error if a failed write has stopped a stream, or all of JetStream.
+// If the server hangs, it ends the process.
 func (s *Storage) StorageFault() error {
+	answered := make(chan struct{})
+	defer close(answered)
+	go endIfHung(s.options, HangLimit, answered)
 	if !s.broker.server.JetStreamEnabled() {
 		return errors.New("JetStream has stopped")
 	}

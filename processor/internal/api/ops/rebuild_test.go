@@ -122,7 +122,7 @@ func TestAnUnreadableEntryStopsOneUserUntilARebuild(t *testing.T) {
 	}
 	s.await("one quarantined user", func() bool { return s.quarantined() == 1 })
 
-	s.wantRebuilt(replay.RebuildOptions{OnlySetAside: true}, replay.FromSnapshot, "cannot be read were left out: 1")
+	s.wantRebuilt(replay.RebuildOptions{OnlyQuarantined: true}, replay.FromSnapshot, "cannot be read were left out: 1")
 	s.stop()
 	s.start()
 	if reply := s.answer(window, "To [EMAIL_1]"); reply.Content != "To ayu@example.com" || s.quarantined() != 0 {

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 
+	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
 
@@ -26,21 +27,47 @@ func (c *Coordinator) reportDropped(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var unreadable uint64
-		if s.stream == all.Inbox || s.stream == all.Timers { // nothing else would ever miss one of these
-			unreadable, err = s.stream.Unreadable(ctx)
-		}
+		unreadable, err := c.missing(ctx, s.stream)
 		if err != nil {
 			return err
 		}
 		if lost := bytes + unreadable; lost > 0 && lost != c.dropped[s.name] {
 			c.env.Metrics.Losses.WithLabelValues(s.name).Inc()
-			c.env.Log.Error().Str("stream", s.name).Uint64("droppedBytes", bytes).Uint64("unreadableMessages", unreadable).
+			c.env.Log.Error().Str("stream", s.name).Uint64("droppedBytes", bytes).Uint64("missingMessages", unreadable).
 				Msg("data is lost: a part of the broker's files is damaged or was written only in part; " + s.advice)
 		}
 		c.dropped[s.name] = bytes + unreadable
 	}
 	return nil
+}
+
+// missing counts the messages of the inbox or the timers that nothing else would ever miss.
+func (c *Coordinator) missing(ctx context.Context, stream *store.JetStream) (uint64, error) {
+	if stream != c.streams.Inbox && stream != c.streams.Timers {
+		return 0, nil
+	}
+	unreadable, err := stream.Unreadable(ctx)
+	if err != nil || stream == c.streams.Timers {
+		return unreadable, err
+	}
+	// Only what some partition has taken is purged. The tips are read last, since they only grow.
+	inbox, err := stream.State(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var taken uint64
+	for index := range c.env.Settings.Processor.Partitions {
+		tip, err := store.Latest(ctx, c.streams.Journal, c.holder.Names.Partition(index).Journal)
+		if err != nil {
+			return 0, err
+		}
+		commit, _ := journal.Read(tip) // its claim reports that
+		if commit.Version == 0 && inbox.FirstSeq > 1 {
+			return unreadable, nil
+		}
+		taken = max(taken, commit.Inbox)
+	}
+	return unreadable + max(inbox.FirstSeq, taken+1) - (taken + 1), nil
 }
 
 // reportAfterRestarts calls reportDropped once for each time that the broker may have started.

@@ -42,10 +42,10 @@ type Commit struct {
 // Writes are the sequences of a partition's last writes to the other streams. They are
 // the proof if one of those loses its end.
 type Writes struct {
-	Secrets  uint64 `cbor:"1,keyasint,omitempty"`
-	Sessions uint64 `cbor:"2,keyasint,omitempty"`
-	Events   uint64 `cbor:"3,keyasint,omitempty"`
-	Timers   uint64 `cbor:"4,keyasint,omitempty"`
+	Secrets  uint64      `cbor:"1,keyasint,omitempty"`
+	Sessions uint64      `cbor:"2,keyasint,omitempty"`
+	Events   uint64      `cbor:"3,keyasint,omitempty"`
+	Timer    store.Timer `cbor:"4,keyasint,omitzero"`
 }
 
 // Hold says that some of a user's commands wait in the secrets bucket, under the

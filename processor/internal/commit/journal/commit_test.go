@@ -19,7 +19,7 @@ const (
 var (
 	storedFormat1 = golden.Hex("a5 0101 0202 038182" + refHex + "03 04" + settingsHex + "058183" + refHex + "05 4106")
 	storedFormat2 = golden.Hex("a9 0102 0202 04" + settingsHex + "0681a3 01" + refHex + "0203 0304 0781a3 01" + refHex + "0205 034106" +
-		"0807 0908 0aa4 0109 020a 030b 040c 0bf5")
+		"0807 0908 0aa4 0109 020a 030b 04a2 010c 020d 0bf5")
 )
 
 func read(data []byte) (Commit, error) {
@@ -32,7 +32,7 @@ func TestTheStoredFormOfACommit(t *testing.T) {
 		Version: 2, Inbox: 2, Settings: SettingsID{0xbb}, Previous: 7, InboxTime: 8, Recovering: true,
 		Held:    []Hold{{User: user, From: 3, Count: 4}},
 		Records: []Record{{User: user, Generation: 5, Sealed: []byte{6}}},
-		Written: Writes{Secrets: 9, Sessions: 10, Events: 11, Timers: 12},
+		Written: Writes{Secrets: 9, Sessions: 10, Events: 11, Timer: store.Timer{Seq: 12, Due: 13}},
 	}
 	m, err := commit.Message("")
 	golden.Same(t, m.Data, err, storedFormat2)

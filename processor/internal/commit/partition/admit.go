@@ -168,7 +168,7 @@ func userOf(token string) (string, *events.Rejection) {
 func (p *Partition) embedRemotely(ctx context.Context) {
 	var inputs []*state.Input
 	for i := range p.arrivals {
-		if a := &p.arrivals[i]; a.step == foldIt && !p.cache.users[a.user].Secrets.Aside {
+		if a := &p.arrivals[i]; a.step == foldIt && !p.cache.users[a.user].Secrets.Quarantine {
 			inputs = append(inputs, &a.input)
 		}
 	}

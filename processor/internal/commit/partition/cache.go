@@ -124,12 +124,12 @@ var errQuarantinedBefore = errors.New("the user was quarantined earlier")
 // checkDamage quarantines a user who could not be read. Afterwards a user has Damage exactly if they are quarantined.
 func (p *Partition) checkDamage(ctx context.Context, s *cached) error {
 	switch {
-	case s.Damage != nil && !s.Secrets.Aside:
+	case s.Damage != nil && !s.Secrets.Quarantine:
 		if err := p.checkOwner(ctx); err != nil {
 			return err
 		}
 		p.quarantine(s, s.Damage)
-	case s.Damage == nil && s.Secrets.Aside:
+	case s.Damage == nil && s.Secrets.Quarantine:
 		s.Damage = errQuarantinedBefore
 	}
 	return nil
@@ -140,12 +140,12 @@ func (p *Partition) quarantine(s *cached, cause error) {
 	p.log.Error().Err(cause).Stringer("userRef", s.Ref).
 		Msg("user quarantined; their commands are rejected until `turnfold replay --rebuild` or an erasure")
 	p.Metrics.UsersQuarantined.Inc()
-	s.State, s.Damage, s.Secrets.Aside = nil, cause, true
+	s.State, s.Damage, s.Secrets.Quarantine = nil, cause, true
 	p.cache.markSaved(s)
 	switch {
 	case s.Key != nil:
 		p.secretsChanged(s)
-	case errors.Is(cause, users.ErrKeyLost): // any other record without a usable key stays, for an operator
+	case errors.Is(cause, users.ErrKeyLost) && s.Revision == 0: // nothing else would show it at the next load
 		s.Secrets.Generation = p.lastGeneration(s)
 		p.secretsChanged(s)
 	}

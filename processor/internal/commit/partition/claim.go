@@ -45,7 +45,9 @@ func Claim(ctx context.Context, env *Env, index int) (*Partition, error) {
 // claimStreams fences out the former owner: first in the journal, whose new tip is the epoch.
 func (p *Partition) claimStreams(ctx context.Context, m *marks) (err error) {
 	p.taken, p.takenTime, p.written = m.last.Inbox, m.last.InboxTime, m.last.Written
-	p.written.Timers = max(p.written.Timers, m.checkpoint.Timers)
+	if m.checkpoint.Timer.Seq > p.written.Timer.Seq {
+		p.written.Timer = m.checkpoint.Timer
+	}
 	if err := p.checkInbox(ctx); err != nil {
 		return err
 	}
@@ -100,11 +102,18 @@ func (p *Partition) checkInbox(ctx context.Context) error {
 	return nil
 }
 
+// checkTimers looks for the partition's newest timer, unless that may have fired.
 func (p *Partition) checkTimers(ctx context.Context) error {
+	const clockSkew = time.Minute
+	timer := p.written.Timer
 	end, err := p.Streams.Timers.End(ctx)
-	if err == nil && end < p.written.Timers {
+	if err != nil || timer.Seq == 0 {
+		return err
+	}
+	found, err := p.Streams.Timers.Next(ctx, p.subjects.Schedules+"*", store.Start{Seq: timer.Seq})
+	if err == nil && (end < timer.Seq || found.Seq != timer.Seq && time.UnixMilli(timer.Due).After(p.Now().Add(clockSkew))) {
 		p.reportLoss(timersStream, "timers are missing, so silent users' sessions will not close; `turnfold replay --rebuild` sets them again")
-		p.written.Timers = 0
+		p.written.Timer = store.Timer{}
 	}
 	return err
 }

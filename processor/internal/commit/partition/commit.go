@@ -59,7 +59,7 @@ func (p *Partition) record(ctx context.Context, s *cached, out *state.Outcome, i
 
 	record := journal.Record{User: s.Ref}
 	key := p.Ring.Shared()
-	if keyless := s.Key == nil || s.Secrets.Aside; !entry.Erases() && (!keyless || !entry.OnlyRejects()) {
+	if keyless := s.Key == nil || s.Secrets.Quarantine; !entry.Erases() && (!keyless || !entry.OnlyRejects()) {
 		if err := p.prepareSecrets(s, out.OriginalsChanged); err != nil {
 			return err
 		}
@@ -170,7 +170,7 @@ func (p *Partition) appendJournal(ctx context.Context, records []journal.Record)
 // armTimers hands the pending timers to the broker.
 func (p *Partition) armTimers(ctx context.Context) error {
 	last, err := p.unarmed.Arm(ctx, p.Streams.Timers, p.subjects)
-	p.written.Timers = cmp.Or(last, p.written.Timers)
+	p.written.Timer = cmp.Or(last, p.written.Timer)
 	return err
 }
 

@@ -173,5 +173,5 @@ func (p *Partition) checkpoint(ctx context.Context, snapshots []store.Message) e
 		next = oldest.firstUnsaved
 	}
 	p.wroteCheckpoint = p.Now()
-	return p.sessions.Advance(ctx, store.Progress{Next: store.Position{Commit: next}, Tip: p.tip, Timers: p.written.Timers}, snapshots...)
+	return p.sessions.Advance(ctx, store.Progress{Next: store.Position{Commit: next}, Tip: p.tip, Timer: p.written.Timer}, snapshots...)
 }

@@ -52,7 +52,7 @@ func (r *Runner) Read(ctx context.Context, userID string, read func(*state.User,
 		if err := p.load(ctx, []keyring.Ref{ref}); err != nil {
 			return err
 		}
-		if s := p.cache.users[ref]; s.Secrets.Aside {
+		if s := p.cache.users[ref]; s.Secrets.Quarantine {
 			failure = ErrQuarantined
 		} else {
 			failure = users.Safely(func() { read(s.State, p.History.Current().Rules) })

@@ -47,7 +47,6 @@ type Env struct {
 	History  *journal.SettingsHistory
 	Streams  Streams
 	Ring     *keyring.Ring
-	Rulebook *journal.Rulebook
 	Verifier Verifier
 	// Observer may be nil. It must be set before a partition is claimed.
 	Observer Observer

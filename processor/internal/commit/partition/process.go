@@ -132,7 +132,7 @@ func (p *Partition) fold(ctx context.Context, s *cached, userID string, in state
 			return err
 		}
 	}
-	if in.Rejection == nil && !s.Secrets.Aside {
+	if in.Rejection == nil && !s.Secrets.Quarantine {
 		if err := p.buckets.AttachFor(ctx, p.sessions.Fresh(), s.User, &in.Command); err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (p *Partition) fold(ctx context.Context, s *cached, userID string, in state
 	}
 	rules := p.config.Rules
 	var out state.Outcome
-	if !s.Secrets.Aside {
+	if !s.Secrets.Quarantine {
 		user, err := s.Begin(userID)
 		if err == nil {
 			err = users.Safely(func() { out = rules.Apply(user, in) })
@@ -151,7 +151,7 @@ func (p *Partition) fold(ctx context.Context, s *cached, userID string, in state
 			p.quarantine(s, err)
 		}
 	}
-	if s.Secrets.Aside {
+	if s.Secrets.Quarantine {
 		if in.Tick {
 			return nil
 		}

@@ -30,7 +30,7 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		if s.State != nil {
 			restored = append(restored, s)
 		}
-		if s.Secrets.Aside {
+		if s.Secrets.Quarantine {
 			resumed = append(resumed, s)
 		}
 	}
@@ -46,7 +46,7 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		if err := p.removeOldPieces(ctx, s, replaced); err != nil {
 			return err
 		}
-		s.Secrets.Aside, s.Damage = false, nil
+		s.Secrets.Quarantine, s.Damage = false, nil
 		p.secretsChanged(s)
 		p.log.Info().Stringer("userRef", s.Ref).Msg("user rebuilt and no longer quarantined")
 	}

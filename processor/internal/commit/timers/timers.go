@@ -73,14 +73,15 @@ func (p Pending) DueBefore(t time.Time) bool {
 	return false
 }
 
-// Arm hands the timers to the broker and empties p. It returns the last one's sequence, or 0.
-func (p Pending) Arm(ctx context.Context, stream store.Stream, subjects store.Subjects) (last uint64, err error) {
+// Arm hands the timers to the broker and empties p. It returns the one that is due last, if any.
+func (p Pending) Arm(ctx context.Context, stream store.Stream, subjects store.Subjects) (last store.Timer, err error) {
 	var msgs []store.Message
 	for _, due := range slices.Sorted(maps.Keys(p)) {
+		last.Due = due
 		for users := range slices.Chunk(p[due], tickUsers) {
 			data, err := cbor.Marshal(Tick{version, due, users})
 			if err != nil {
-				return 0, err
+				return last, err
 			}
 			// A subject is never used twice: the broker can lose a schedule that
 			// replaces one at the moment it fires.
@@ -91,9 +92,9 @@ func (p Pending) Arm(ctx context.Context, stream store.Stream, subjects store.Su
 		}
 	}
 	for batch := range slices.Chunk(msgs, store.MaxBatch) {
-		last, err = stream.Append(ctx, store.Guard{}, batch...)
+		last.Seq, err = stream.Append(ctx, store.Guard{}, batch...)
 		if err != nil {
-			return 0, err
+			return last, err
 		}
 	}
 	clear(p)

@@ -2,11 +2,9 @@ package replay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
@@ -29,8 +27,8 @@ const (
 // RebuildOptions say which users of a partition to rebuild. The zero value takes all.
 type RebuildOptions struct {
 	User string `json:"user,omitzero"`
-	// OnlySetAside takes only the users who are set aside.
-	OnlySetAside bool `json:"onlySetAside,omitzero"`
+	// OnlyQuarantined takes only the users who are quarantined.
+	OnlyQuarantined bool `json:"onlyQuarantined,omitzero"`
 	// AcceptLoss replaces a damaged snapshot although the journal lacks part of the user's past.
 	AcceptLoss bool `json:"acceptLoss,omitzero"`
 }
@@ -41,7 +39,7 @@ type Rebuilt struct {
 	// UserID is missing if nothing of the user can be read.
 	UserID string `json:"userId,omitzero"`
 	Result string `json:"result"`
-	// Resumed means that the user was set aside and no longer is.
+	// Resumed means that the user was quarantined and no longer is.
 	Resumed bool `json:"resumed,omitzero"`
 	// Note says what is missing from the state, or why the rebuild was refused.
 	Note string `json:"note,omitzero"`
@@ -59,7 +57,7 @@ func (s Source) Rebuild(ctx context.Context, index int, runner *partition.Runner
 	share := shareOf(index)
 	if o.User != "" {
 		share = shareOf(index, s.Env.Ring.Ref(o.User))
-	} else if o.OnlySetAside {
+	} else if o.OnlyQuarantined {
 		refs, err := s.keyHolders(ctx, share, func(secrets users.Secrets) bool { return secrets.Quarantined() })
 		if err != nil || len(refs) == 0 {
 			return err
@@ -81,7 +79,8 @@ func (s Source) foldOnly(m *member, r *record) func() error {
 func (b rebuild) finish(ctx context.Context, p *pass, progress Progress) (err error) {
 	var refs []keyring.Ref
 	if p.share.only == nil {
-		if refs, err = p.keyHolders(ctx, p.share, func(users.Secrets) bool { return true }); err != nil {
+		refs, err = p.keyHolders(ctx, p.share, func(users.Secrets) bool { return true })
+		if err != nil {
 			return err
 		}
 	}
@@ -170,7 +169,7 @@ func chooseForRunning(held *users.User, journaled *member) (*users.User, *Rebuil
 	return held, result
 }
 
-// recover rebuilds users who are set aside or have no snapshot. Their snapshots are
+// recover rebuilds users who are quarantined or have no snapshot. Their snapshots are
 // read and brought up to date beside the runner too, since neither kind of user changes.
 func (b rebuild) recover(ctx context.Context, p *pass, refs []keyring.Ref) (results []Rebuilt, err error) {
 	snapshots, err := p.fromSnapshots(ctx, refs)
@@ -181,7 +180,8 @@ func (b rebuild) recover(ctx context.Context, p *pass, refs []keyring.Ref) (resu
 	for _, ref := range refs {
 		for _, m := range []*member{p.members[ref], snapshots[ref]} {
 			if m != nil && m.State != nil {
-				if published[ref], err = p.lastPublished(ctx, m.State.ID()); err != nil {
+				published[ref], err = partition.LastPublished(ctx, p.Env, p.share.partition, m.State.ID())
+				if err != nil {
 					return nil, err
 				}
 				break
@@ -244,21 +244,16 @@ func (m *member) losses() string {
 
 // fromSnapshots returns each user's snapshot, with the entries after it if it is readable.
 func (p *pass) fromSnapshots(ctx context.Context, refs []keyring.Ref) (map[keyring.Ref]*member, error) {
-	buckets := p.Env.Buckets(p.share.partition)
-	secrets, badSecrets := store.UpToNow(ctx, p.Streams.Secrets, buckets.Subjects.SecretsFence)
-	sessions, badSessions := store.UpToNow(ctx, p.Streams.Sessions, buckets.Subjects.Checkpoint)
-	if err := errors.Join(badSecrets, badSessions); err != nil {
-		return nil, err
-	}
-	fresh := users.Fresh{Secrets: secrets, Sessions: sessions}
-	loaded, err := buckets.Load(ctx, fresh, refs)
+	stored := p.Env.Users(p.share.partition)
+	loaded, err := stored.Snapshots(ctx, refs)
 	if err != nil {
 		return nil, err
 	}
 	later := p.newPass(job{fold: p.foldOnly}, shareOf(p.share.partition))
 	later.share.only, later.read = map[keyring.Ref]bool{}, p.read
 	for _, u := range loaded {
-		if later.members[u.Ref] = (&member{User: u, hasKey: true}); u.State != nil {
+		later.members[u.Ref] = &member{User: u, hasKey: true}
+		if u.State != nil {
 			later.share.only[u.Ref], later.read = true, min(later.read, u.Commit)
 		}
 	}
@@ -267,23 +262,12 @@ func (p *pass) fromSnapshots(ctx context.Context, refs []keyring.Ref) (map[keyri
 	}
 	for ref := range later.share.only {
 		if m := later.members[ref]; m.panicked {
-			if loaded, err = buckets.Load(ctx, fresh, []keyring.Ref{ref}); err != nil {
+			loaded, err = stored.Snapshots(ctx, []keyring.Ref{ref})
+			if err != nil {
 				return nil, err
 			}
 			m.User = loaded[0]
 		}
 	}
 	return later.members, nil
-}
-
-// lastPublished returns the highest seq among a user's events that are still kept,
-// so that numbers are not used again after entries that are lost.
-func (s Source) lastPublished(ctx context.Context, userID string) (seq uint64, err error) {
-	err = s.Streams.Events.Scan(ctx, s.Env.Settings.Namespace.OutFilter("", "", userID), 1, 0, func(m store.Message) error {
-		if e, err := events.DecodeEvent(m.Data); err == nil {
-			seq = max(seq, e.Seq)
-		}
-		return nil
-	})
-	return seq, err
 }

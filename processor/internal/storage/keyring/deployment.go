@@ -32,7 +32,8 @@ func ReadDeployment(ctx context.Context, meta store.Stream, names store.Names) (
 	}
 	d := Deployment{Revision: m.Seq}
 	err = json.Unmarshal(m.Data, &d)
-	if err = store.CheckVersion(m.Subject, d.Version, deploymentVersion, err); errors.Is(err, store.ErrDamaged) {
+	err = store.CheckVersion(m.Subject, d.Version, deploymentVersion, err)
+	if errors.Is(err, store.ErrDamaged) {
 		err = fmt.Errorf("%w: restore a backup", err)
 	}
 	if err != nil {
@@ -82,10 +83,12 @@ func (r *Ring) Switch(ctx context.Context, meta store.Stream, names store.Names,
 		return err
 	}
 	r.followed = max(r.followed, d.Revision)
-	if r.Use(id); d.Key.Master() == id {
+	r.Use(id)
+	if d.Key.Master() == id {
 		return nil
 	}
-	if d.Key, err = r.Rewrap(Ref{}, d.Key); err != nil {
+	d.Key, err = r.Rewrap(Ref{}, d.Key)
+	if err != nil {
 		return err
 	}
 	return d.Store(ctx, meta, names)

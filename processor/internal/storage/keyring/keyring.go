@@ -146,7 +146,8 @@ func (r *Ring) Reload() ([]MasterID, error) {
 	for _, secret := range secrets {
 		id := IDOf(secret)
 		read.ids = append(read.ids, id)
-		if read.keys[id], err = newKey(secret); err != nil {
+		read.keys[id], err = newKey(secret)
+		if err != nil {
 			return nil, fmt.Errorf("master key: %w", err)
 		}
 	}

@@ -39,11 +39,17 @@ type Mark struct {
 type Progress struct {
 	// Next is the first position whose effects this stream may still lack.
 	Next Position `json:"next"`
-	// Tip, Inbox and Timers are the journal's last commit, its inbox position and the last
+	// Tip, Inbox and Timer are the journal's last commit, its inbox position and the last
 	// timer when the mark was written. They are the proof if a stream loses its end.
-	Tip    uint64 `json:"tip,omitzero"`
-	Inbox  uint64 `json:"inbox,omitzero"`
-	Timers uint64 `json:"timers,omitzero"`
+	Tip   uint64 `json:"tip,omitzero"`
+	Inbox uint64 `json:"inbox,omitzero"`
+	Timer Timer  `json:"timer,omitzero"`
+}
+
+// Timer is a message in the timers stream, which stays there until Due, in Unix milliseconds.
+type Timer struct {
+	Seq uint64 `json:"seq" cbor:"1,keyasint"`
+	Due int64  `json:"due" cbor:"2,keyasint"`
 }
 
 // ReadMark decodes a fence's message. The zero Message gives the zero Mark.

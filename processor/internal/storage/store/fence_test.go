@@ -8,10 +8,10 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/storage/golden"
 )
 
-const storedMark = `{"version":1,"epoch":2,"next":{"commit":3,"entry":4,"event":5},"tip":6,"inbox":7,"timers":8,"since":9}`
+const storedMark = `{"version":1,"epoch":2,"next":{"commit":3,"entry":4,"event":5},"tip":6,"inbox":7,"timer":{"seq":8,"due":10},"since":9}`
 
 func TestTheStoredFormOfAMark(t *testing.T) {
-	mark := Mark{Version: markVersion, Epoch: 2, Since: 9, Progress: Progress{Next: Position{Commit: 3, Entry: 4, Event: 5}, Tip: 6, Inbox: 7, Timers: 8}}
+	mark := Mark{Version: markVersion, Epoch: 2, Since: 9, Progress: Progress{Next: Position{Commit: 3, Entry: 4, Event: 5}, Tip: 6, Inbox: 7, Timer: Timer{Seq: 8, Due: 10}}}
 	data, err := json.Marshal(mark)
 	golden.Same(t, string(data), err, storedMark)
 	got, err := ReadMark(Message{Seq: 1, Data: []byte(storedMark)})

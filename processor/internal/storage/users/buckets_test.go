@@ -14,7 +14,7 @@ var (
 )
 
 func TestTheStoredFormOfSecrets(t *testing.T) {
-	secrets := Secrets{Version: 1, Generation: 2, Key: []byte{3}, Originals: []byte{4}, Seq: 5, Handled: []byte{6}, Aside: true, Born: 8}
+	secrets := Secrets{Version: 1, Generation: 2, Key: []byte{3}, Originals: []byte{4}, Seq: 5, Handled: []byte{6}, Quarantine: true, Born: 8}
 	m, err := Buckets{}.SecretsMessage(&User{Secrets: secrets})
 	golden.Same(t, m.Data, err, storedSecrets)
 	got, err := readSecrets(storedSecrets)

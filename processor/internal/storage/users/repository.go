@@ -42,6 +42,23 @@ func (r Repository) Current(ctx context.Context, ref keyring.Ref, wanted Wanted)
 	return loaded[0], nil
 }
 
+// Snapshots returns users as they were last saved, with all their pieces, for a reader
+// who brings them up to date itself. Their owner must not be saving them.
+func (r Repository) Snapshots(ctx context.Context, refs []keyring.Ref) ([]*User, error) {
+	secrets, badSecrets := store.UpToNow(ctx, r.Secrets, r.Subjects.SecretsFence)
+	sessions, badSessions := store.UpToNow(ctx, r.Sessions, r.Subjects.Checkpoint)
+	if err := errors.Join(badSecrets, badSessions); err != nil {
+		return nil, err
+	}
+	loaded, err := r.Load(ctx, Fresh{secrets, sessions}, refs)
+	for _, u := range loaded {
+		if err == nil && u.State != nil {
+			err = r.Attach(ctx, sessions, u, u.State.Missing())
+		}
+	}
+	return loaded, err
+}
+
 // Tail is what a partition's snapshots may lack, as of one moment. One Tail serves to read many users.
 type Tail struct {
 	buckets Buckets
@@ -67,7 +84,8 @@ func (r Repository) readTail(ctx context.Context, only *keyring.Ref) (*Tail, err
 		return nil, err
 	}
 	// Keys are stored ahead of the journal, so this covers every record up to the tip.
-	if t.fresh.Secrets, err = store.UpToNow(ctx, r.Secrets, r.Subjects.SecretsFence); err != nil || tip.Seq == 0 {
+	t.fresh.Secrets, err = store.UpToNow(ctx, r.Secrets, r.Subjects.SecretsFence)
+	if err != nil || tip.Seq == 0 {
 		return t, err
 	}
 	t.fresh.Sessions = store.Guard{Subject: r.Subjects.Checkpoint, Seq: checkpoint.Seq}

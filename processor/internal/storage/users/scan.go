@@ -24,9 +24,3 @@ func (b Buckets) ScanSecrets(ctx context.Context, from, to uint64, visit func(re
 		return visit(ref, secrets, m.Seq)
 	})
 }
-
-// HeadSubject is RootSubject.
-func (b Buckets) HeadSubject(ref keyring.Ref) string { return b.RootSubject(ref) }
-
-// HeadFilter is RootFilter.
-func (b Buckets) HeadFilter() string { return b.RootFilter() }

@@ -31,14 +31,14 @@ type Secrets struct {
 	Seq uint64 `cbor:"5,keyasint,omitempty"`
 	// Handled are hashes of the ids of the last commands before this generation.
 	Handled []byte `cbor:"6,keyasint,omitempty"`
-	// Aside stops the user until an operator rebuilds or erases them.
-	Aside bool `cbor:"7,keyasint,omitempty"`
+	// Quarantine stops the user until an operator rebuilds or erases them.
+	Quarantine bool `cbor:"7,keyasint,omitempty"`
 	// Born is the partition's last journal message before the key was made, or 0 if no snapshot is owed.
 	Born uint64 `cbor:"8,keyasint,omitempty"`
 }
 
 // Quarantined reports whether the user is stopped until an operator rebuilds or erases them.
-func (s *Secrets) Quarantined() bool { return s.Aside }
+func (s *Secrets) Quarantined() bool { return s.Quarantine }
 
 // Progress says where a user's state stands. It is stored with the snapshot.
 type Progress struct {
@@ -157,7 +157,8 @@ func (u *User) replay(rules *state.Rules, record journal.Record, entry *state.En
 	if record.Generation == 0 {
 		user = state.NewUser(entry.UserID, entry.Seq)
 	} else {
-		if user, err = u.Begin(entry.UserID); err != nil {
+		user, err = u.Begin(entry.UserID)
+		if err != nil {
 			return out, err
 		}
 		u.Active = max(u.Active, entry.Time.UnixMilli())
