@@ -5,5 +5,5 @@
 // one history, which an auditor that knows nothing of the fold then judges.
 //
 //	go test ./processor/test/simulation -seeds 10000
-//	go test ./processor/test/simulation -run 'Faults/seed7$' -story
+//	go test ./processor/test/simulation -run 'Faults/seed7$' -seeds 8 -story
 package simulation
