@@ -142,8 +142,9 @@ func TestALostSessionsBucketIsRefoldedUnderTheSettingsOfItsTime(t *testing.T) {
 	s := open(t, `conversation: {maxTurnsPerSession: 2, topicSwitch: {detection: "off"}}`)
 	for _, id := range []string{"m1", "m2", "m3"} {
 		s.say("ayu", id, "about ORD-7731")
+		s.answer("ayu", "re-"+id, id, "On its way")
 	}
-	last := s.expect("window m1", "window m2", "closed max-turns", "window m3")
+	last := s.expect("window m1", "reply re-m1", "window m2", "reply re-m2", "closed max-turns", "window m3", "reply re-m3")
 	s.stop()
 	check(s.js.DeleteStream(t.Context(), "KV_TURNFOLD_SESSIONS"))
 	s.configure(oneTopic)

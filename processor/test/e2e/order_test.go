@@ -39,10 +39,11 @@ func TestARepeatIsIgnoredAfterARestartAndAfterAClose(t *testing.T) {
 	s.expect("window m1")
 	s.restart()
 	s.say("ayu", "m1", "Where is ORD-7731?")
+	s.answer("ayu", "a1", "m1", "On its way")
 	s.send("ayu", `{"type":"close","id":"c1"}`)
 	s.say("ayu", "m1", "Where is ORD-7731?")
 	s.send("ayu", `{"type":"recall","id":"r1","query":"order"}`)
-	s.expect("closed requested", "recalled r1")
+	s.expect("reply a1", "closed requested", "recalled r1")
 }
 
 func TestUsersMayShareAnIDInTheBodyAndInTheHeader(t *testing.T) {

@@ -89,8 +89,8 @@ func TestPlantedTextIsNowhereInTheClear(t *testing.T) {
 	}))
 }
 
-func TestOriginalsGoWhenTheSessionCloses(t *testing.T) {
-	s := open(t, "")
+func TestOriginalsGoOnceTheirDaysAreOver(t *testing.T) {
+	s := open(t, "privacy: {valueDays: 0.00004}")
 	s.say("ayu", "m1", "write to ayu@example.com")
 	s.expect("window m1")
 	if s.user("ayu").Secrets.Originals == nil {

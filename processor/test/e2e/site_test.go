@@ -168,12 +168,12 @@ func (s *site) next() (*events.Event, nats.Header) {
 	return must(events.DecodeEvent(m.Data)), m.Header
 }
 
-// expect reads the next events, each described as "type cause", "rejected code" or "closed reason".
+// expect reads the next events, each described as "type cause", "rejected code" "failed reason" or "closed reason".
 func (s *site) expect(want ...string) (last *events.Event) {
 	s.t.Helper()
 	for _, description := range want {
 		last, _ = s.next()
-		detail := map[events.Type]string{events.Rejected: string(last.Code), events.Closed: last.Reason}[last.Type]
+		detail := map[events.Type]string{events.Rejected: string(last.Code), events.Closed: last.Reason, events.Failed: last.Reason}[last.Type]
 		if detail == "" {
 			detail = last.CauseID
 		}

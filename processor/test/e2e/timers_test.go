@@ -14,7 +14,7 @@ func TestASessionClosesOnceAtItsDeadlineAcrossARestart(t *testing.T) {
 	s.say("ayu", "m1", "Where is ORD-7731?")
 	window := s.expect("window m1")
 	s.restart()
-	closed := s.expect("closed idle")
+	closed := s.expect("failed unanswered", "closed idle")
 	if after := closed.Time.Sub(window.Time); after != 3*time.Second {
 		t.Fatalf("closed %v after the turn", after)
 	}
@@ -31,7 +31,7 @@ func TestATimerDuringABacklogDoesNotCloseASessionWhoseTurnIsWaiting(t *testing.T
 	s.say("ayu", "m2", "second, in time")
 	s.await("the timer", func() bool { return len(s.stored("TURNFOLD_TIMERS", "turnfold.fired.*")) > 0 })
 	s.start()
-	s.expect("window m2", "closed idle")
+	s.expect("window m2", "failed unanswered", "closed idle")
 }
 
 func TestAToolThatNeverAnswersTimesOut(t *testing.T) {

@@ -34,7 +34,7 @@ type load struct {
 	// acked and windows count each user's turns.
 	acked, windows [userCount]int
 	seq            [userCount]uint64
-	open           [userCount]bool
+	open, waiting  [userCount]bool
 	closes         int
 	wrong          error
 }
@@ -123,8 +123,10 @@ func (l *load) audit(e *events.Event) {
 		l.wrong = fmt.Errorf("user %d: %s for %s has seq %d, want %d %s", user, e.Type, e.CauseID, e.Seq, l.seq[user], e.Message)
 	case e.Type == events.Window && e.CauseID == strconv.Itoa(l.windows[user]+1):
 		l.windows[user]++
-		l.open[user] = true
-	case e.Type == events.Closed && l.open[user]:
+		l.open[user], l.waiting[user] = true, true
+	case e.Type == events.Failed && e.Reason == events.ReasonUnanswered && l.waiting[user]:
+		l.waiting[user] = false
+	case e.Type == events.Closed && l.open[user] && (!l.waiting[user] || e.Reason != events.ReasonIdle):
 		l.closes++
 		l.open[user] = false
 	default:

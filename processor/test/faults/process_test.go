@@ -121,7 +121,7 @@ func serve(t *testing.T, name, dir, config string, args ...string) *process {
 	address := freeAddress()
 	return launch(t, &process{
 		name: name, health: "http://" + address + "/readyz",
-		args: append([]string{binary(), "serve", "--dir", dir, "--http", address, "--config", config}, args...),
+		args: append([]string{binary(), "serve", "--dir", dir, "--http", address, "--api", "127.0.0.1:0", "--config", config}, args...),
 	})
 }
 

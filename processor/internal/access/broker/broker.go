@@ -106,7 +106,9 @@ func (b *Broker) start(o Options, config *server.Options) (err error) {
 	if err != nil {
 		return err
 	}
+	started := guardStart(o)
 	b.server.Start()
+	started()
 	address, listening := b.server.Addr().(*net.TCPAddr)
 	if fatal := log.fatal.Load(); fatal != nil || !listening {
 		return fmt.Errorf("cannot start the NATS server: %s", *cmp.Or(fatal, new("it is not listening")))
