@@ -49,6 +49,9 @@ func Authorize(s *settings.Settings, p *Principal, user string, c *events.Comman
 	if sender.Kind == User && c.Type == events.CommandRegenerate {
 		sender.Role = leadingRole(s, p.Roles)
 	}
+	if leavesPlayground(user, c) {
+		return sender, events.Reject(events.CodeForbidden, "user ids that start with %s are reserved for the playground, and have only the channel %s", PlaygroundPrefix, events.APIChannel)
+	}
 	if !isUserTurn(c) {
 		return sender, nil
 	}

@@ -46,6 +46,8 @@ func (i *issuer) principal(header map[string]any, claims jwt.MapClaims) (*identi
 		return nil, refuse("the token's sub is not valid Unicode")
 	case slices.ContainsFunc(i.foreign, func(prefix string) bool { return strings.HasPrefix(p.Subject, prefix) }):
 		return nil, refuse("the token's sub starts with the userPrefix of another issuer")
+	case i.Issuer.Issuer != "" && identity.InPlayground(p.Subject): // only the local issuer has no name here
+		return nil, refuse("user ids that start with %s are reserved for the playground", identity.PlaygroundPrefix)
 	}
 	p.Kinds, p.UserID = identity.KindsOf(identity.User), p.Subject
 	return p, nil
