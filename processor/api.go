@@ -95,11 +95,15 @@ func (s *Service) apiHandler() (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	console, err := s.consoleOptions()
+	if err != nil {
+		return nil, err
+	}
 	namespace := s.options.Settings.Namespace
 	publisher := client.New(conn, client.Options{Namespace: namespace, SendTimeout: 10 * time.Second})
 	s.atClose(publisher.Close)
 	return httpapi.New(httpapi.Options{
-		Settings: s.Settings, Verifier: s.verifier, Client: publisher, Relay: s.api.relay, Queries: s.queries,
+		Settings: s.Settings, Verifier: s.verifier, Client: publisher, Relay: s.api.relay, Queries: s.queries, Console: console,
 		Feed: feed.New(conn, js, namespace, s.streams.On(conn).Events), WorkerPresent: s.workerPresent, WorkerActive: s.workers.Active, Log: s.options.Log,
 	}), nil
 }

@@ -44,6 +44,7 @@ func (s *Service) operate(running context.Context, c *coordinator.Coordinator) e
 		},
 	}
 	ops.HandleLosses(service.Server, &env)
+	s.handleConsole(running, service.Server)
 	wait, err := service.Serve(running)
 	if err != nil {
 		return err

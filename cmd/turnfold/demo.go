@@ -17,14 +17,20 @@ import (
 	"github.com/turnfold/turnfold/processor/admin"
 )
 
-type demoCmd struct{}
+type demoCmd struct {
+	Console bool `help:"Stay open, and print a link to the web console on sample conversations."`
+}
 
 func (*demoCmd) Help() string {
 	return "Starts a processor and its broker in a temporary folder, on a free port. Only the model's and the tools' answers are scripted."
 }
 
-func (*demoCmd) Run(ctx context.Context, log zerolog.Logger) error {
-	return runDemo(ctx, newEventPrinter(os.Stdout), log.Level(max(log.GetLevel(), zerolog.WarnLevel)))
+func (c *demoCmd) Run(ctx context.Context, log zerolog.Logger) error {
+	log = log.Level(max(log.GetLevel(), zerolog.WarnLevel))
+	if c.Console {
+		return runConsoleDemo(ctx, log)
+	}
+	return runDemo(ctx, newEventPrinter(os.Stdout), log)
 }
 
 // withDemoService runs use beside a processor in a temporary folder, on a free port.

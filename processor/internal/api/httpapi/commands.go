@@ -30,24 +30,33 @@ func (s *Server) postCommand(r *request) error {
 	if err != nil {
 		return err
 	}
-	body, err := r.readBody(events.MaxCommandBytes)
+	command, err := r.readCommand()
 	if err != nil {
 		return err
+	}
+	if _, err := s.store(r, user, &command); err != nil {
+		return err
+	}
+	return r.writeJSON(http.StatusAccepted, storedCommand{command.ID})
+}
+
+// readCommand decodes the body, and gives the command its id.
+func (r *request) readCommand() (events.Command, error) {
+	body, err := r.readBody(events.MaxCommandBytes)
+	if err != nil {
+		return events.Command{}, err
 	}
 	command, rejection := events.DecodeCommand(body)
 	if rejection != nil && command.ID == "" {
 		command, rejection = events.DecodeCommand(withID(body, r.commandID()))
 	}
 	if rejection != nil {
-		return rejection
+		return command, rejection
 	}
 	if r.Header.Get(idempotencyHeader) != "" {
 		command.ID = r.commandID()
 	}
-	if _, err := s.store(r, user, &command); err != nil {
-		return err
-	}
-	return r.writeJSON(http.StatusAccepted, storedCommand{command.ID})
+	return command, nil
 }
 
 // withID adds an id to a JSON object that has none, and returns anything else as it is.
@@ -80,6 +89,7 @@ func (s *Server) store(r *request, user string, command *events.Command) (uint64
 	if err := r.admit(user, command); err != nil {
 		return 0, err
 	}
+	s.logAction(r, user, command)
 	ctx := r.ctx
 	if trace := r.Header.Get(events.TraceHeader); trace != "" {
 		ctx = client.WithTrace(ctx, trace)

@@ -21,6 +21,7 @@ type probe struct {
 func probes(responseID string) map[string]probe {
 	channel := identity.KindsOf(identity.Channel)
 	readers := identity.KindsOf(identity.Channel, identity.Agent, identity.Ops)
+	operators := identity.KindsOf(identity.Ops)
 	return map[string]probe{
 		"POST /v1/responses":               {"POST /v1/responses", fmt.Sprintf(`{"input":"intruder","background":true,"previous_response_id":%q}`, responseID), channel},
 		"GET /v1/responses/{id}":           {"GET /v1/responses/" + responseID + "?stream=true", "", channel},
@@ -38,7 +39,16 @@ func probes(responseID string) map[string]probe {
 		"GET /api/sessions":                {"GET /api/sessions", "", readers},
 		"GET /api/sessions/{id}":           {"GET /api/sessions/s", "", readers},
 		"GET /api/sessions/{id}/messages":  {"GET /api/sessions/s/messages?show=everything", "", readers},
+		"GET /api/sessions/{id}/window":    {"GET /api/sessions/s/window?causeId=m1", "", operators},
+		"GET /api/user":                    {"GET /api/user", "", readers},
+		"GET /api/user/export":             {"GET /api/user/export", "", operators},
+		"POST /api/playground/commands":    {"POST /api/playground/commands", `{"type":"reset","sessionId":"s"}`, 0},
 	}
+}
+
+// testedApart are the routes that never end, or are about no one user. Other tests check their rights.
+var testedApart = []string{
+	"GET /api/events", "GET /api/watch", "GET /api/inbox", "GET /api/me", "GET /api/activity", "GET /api/status", "GET /api/doctor", "GET /api/settings",
 }
 
 func TestNoRouteReachesAnotherUser(t *testing.T) {
@@ -49,7 +59,7 @@ func TestNoRouteReachesAnotherUser(t *testing.T) {
 	stream.until(textDelta)
 	all := probes(id)
 	for _, pattern := range httpapi.GuardedRoutes() {
-		if _, probed := all[pattern]; !probed && pattern != "GET /api/events" {
+		if _, probed := all[pattern]; !probed && !slices.Contains(testedApart, pattern) {
 			t.Errorf("%s needs a probe here", pattern)
 		}
 	}

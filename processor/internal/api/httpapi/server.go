@@ -34,6 +34,7 @@ type Options struct {
 	Relay   *live.Relay
 	Feed    *feed.Feed
 	Queries *query.Service
+	Console Console
 	// WorkerPresent is false only when it is sure that no worker runs. WorkerActive is also
 	// false for one that holds windows in silence.
 	WorkerPresent, WorkerActive func(context.Context) bool
