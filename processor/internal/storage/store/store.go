@@ -101,6 +101,17 @@ func UpToNow(ctx context.Context, stream Stream, subject string) (Guard, error) 
 
 // Latest returns a subject's last message as the stream's leader has it, or the zero Message.
 func Latest(ctx context.Context, stream Stream, subject string) (Message, error) {
+	// A replica's empty answer does not say how far it is, so the leader must confirm that one.
+	seen, err := Last(ctx, stream, subject)
+	if err != nil {
+		return Message{}, err
+	}
+	if seen.Seq == 0 {
+		first, err := stream.Next(ctx, subject, Start{Seq: 1})
+		if err != nil || first.Seq == 0 && !seen.Damaged() {
+			return Message{}, err
+		}
+	}
 	fresh, err := UpToNow(ctx, stream, subject)
 	if err != nil {
 		return Message{}, err
