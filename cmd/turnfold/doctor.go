@@ -9,10 +9,6 @@ import (
 	"github.com/turnfold/turnfold/processor/admin"
 )
 
-type doctorCommands struct {
-	Doctor doctorCmd `cmd:"" help:"Check a running installation, and say what to do about each finding."`
-}
-
 type doctorCmd struct {
 	operatorFlags
 }

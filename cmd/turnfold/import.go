@@ -17,10 +17,6 @@ import (
 // progressEvery is how often an import reports where there is no progress bar.
 const progressEvery = 5 * time.Second
 
-type importCommands struct {
-	Import importCmd `cmd:"" help:"Store past conversations from a file, as history and memory."`
-}
-
 type importCmd struct {
 	operatorFlags
 	File     string        `arg:"" env:"-" help:"Conversations as JSON Lines or one JSON array; - is standard input."`

@@ -25,12 +25,15 @@ type cli struct {
 	Demo       demoCmd       `cmd:"" help:"Play a short support chat through a real broker and show each event."`
 	Serve      serveCmd      `cmd:"" help:"Run the processor, with its own NATS server or yours."`
 	Run        runCmd        `cmd:"" help:"Fold a file of commands without a broker, and print the events."`
-	Worker     workerCmd     `cmd:"" help:"Answer windows through an OpenAI-compatible API."`
+	Worker     workerCmd     `cmd:"" help:"Answer windows through a model's API."`
+	Tools      toolsCmd      `cmd:"" help:"Run tool calls on MCP servers and HTTP endpoints."`
 	Chat       chatCmd       `cmd:"" help:"Chat in the terminal as a user."`
 	Tail       tailCmd       `cmd:"" help:"Show events as they happen."`
 	Status     statusCmd     `cmd:"" help:"Show partitions, owners, lag and timers."`
+	Doctor     doctorCmd     `cmd:"" help:"Check a running installation, and say what to do about each finding."`
 	Session    sessionCmd    `cmd:"" help:"List, show, reset or close sessions."`
 	User       userCmd       `cmd:"" help:"Export or erase a user."`
+	Import     importCmd     `cmd:"" help:"Store past conversations from a file, as history and memory."`
 	Replay     replayCmd     `cmd:"" help:"Fold the journal again: print, verify, try other settings, or rebuild."`
 	Keys       keysCmd       `cmd:"" help:"Rotate the master key."`
 	AcceptLoss acceptLossCmd `cmd:"" help:"List the losses of data that stop partitions, and go on without that data."`
@@ -38,9 +41,6 @@ type cli struct {
 	Config     configCmd     `cmd:"" help:"Check a configuration file."`
 	Eval       evalCmd       `cmd:"" help:"Measure topic switches or recall on your own labelled chats."`
 	Bench      benchCmd      `cmd:"" help:"Measure speed beside two baselines."`
-	doctorCommands
-	toolsCommands
-	importCommands
 	consoleCommands
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`
@@ -54,7 +54,8 @@ Examples:
 
     turnfold demo                  play a short conversation and show each event
     turnfold serve                 run the processor with its own NATS server
-    turnfold worker --model NAME   answer windows through an OpenAI-compatible API
+    turnfold serve --model NAME    the same, as a whole chat server
+    turnfold worker --model NAME   answer windows through a model's API
     turnfold chat --user ayu       chat in the terminal
     turnfold run turns.jsonl       fold a file without a broker
 

@@ -17,10 +17,6 @@ import (
 	"github.com/turnfold/turnfold/processor/admin"
 )
 
-type toolsCommands struct {
-	Tools toolsCmd `cmd:"" help:"Run tool calls on MCP servers and HTTP endpoints."`
-}
-
 type toolsCmd struct {
 	connectFlags
 	Config    string `placeholder:"FILE" help:"Settings whose mcpServers and tool URLs to use. SIGHUP reads them again."`
