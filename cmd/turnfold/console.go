@@ -16,10 +16,6 @@ import (
 	"github.com/turnfold/turnfold/processor/admin"
 )
 
-type consoleCommands struct {
-	Console consoleCmd `cmd:"" help:"Print a link that signs you in to the web console."`
-}
-
 type consoleCmd struct {
 	Agent   bool          `help:"Sign in as an agent, who answers customers, in place of an operator."`
 	Ops     bool          `help:"With --agent, sign in as both."`

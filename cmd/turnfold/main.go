@@ -28,6 +28,7 @@ type cli struct {
 	Worker     workerCmd     `cmd:"" help:"Answer windows through a model's API."`
 	Tools      toolsCmd      `cmd:"" help:"Run tool calls on MCP servers and HTTP endpoints."`
 	Chat       chatCmd       `cmd:"" help:"Chat in the terminal as a user."`
+	Console    consoleCmd    `cmd:"" help:"Print a link that signs you in to the web console."`
 	Tail       tailCmd       `cmd:"" help:"Show events as they happen."`
 	Status     statusCmd     `cmd:"" help:"Show partitions, owners, lag and timers."`
 	Doctor     doctorCmd     `cmd:"" help:"Check a running installation, and say what to do about each finding."`
@@ -41,7 +42,6 @@ type cli struct {
 	Config     configCmd     `cmd:"" help:"Check a configuration file."`
 	Eval       evalCmd       `cmd:"" help:"Measure topic switches or recall on your own labelled chats."`
 	Bench      benchCmd      `cmd:"" help:"Measure speed beside two baselines."`
-	consoleCommands
 
 	LogLevel  string           `default:"info" enum:"debug,info,warn,error" help:"Lowest level to log: ${enum}."`
 	LogFormat string           `default:"auto" enum:"auto,text,json" help:"Log format: ${enum}. Auto is text on a terminal and JSON elsewhere."`

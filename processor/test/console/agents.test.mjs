@@ -97,7 +97,9 @@ test('the first decision on a call stands, and the other agent is told', async (
   await sari.page.locator('summary', { hasText: 'Approved' }).click();
   await sari.sees('RF-77');
   const decisions = (await citra.items()).filter((item) => item.kind === 'approval');
-  assert.deepEqual(decisions.map((item) => [item.approved, item.reason]), [[true, undefined], [undefined, 'the agent did not approve it: already used']]);
+  assert.deepEqual(decisions.map((item) => Boolean(item.approved)), [true, false]);
+  await sari.page.locator('summary', { hasText: 'Denied' }).click();
+  await sari.sees('already used');
 });
 
 test('an answer streams, is shown once, and can be stopped', async (t) => {

@@ -28,6 +28,7 @@ test('markup stays text in every field that a user or a model can fill', async (
     { type: 'text', text: markup('message') }, { type: 'image_url', image_url: { url: `${site.model}/picture.png` } },
     { type: 'image_url', image_url: { url: pixel } }, { type: 'file', file: { filename: markup('file'), file_id: 'f1' } },
   ], { name: markup('name'), profile: { [markup('profile key')]: markup('profile value') }, context: [{ title: markup('title'), text: markup('passage') }] });
+  await lina.sees(markup('message'), lina.region('Transcript')); // so the page is listening before any text streams
   await eve.answerCall(markup('result'));
   await asText(['delta'], lina.page.locator('.writing'));
   writing.release();

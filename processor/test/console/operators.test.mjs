@@ -86,7 +86,7 @@ test('a user’s page: memories, profile, usage, export and erasure', async (t) 
   await lookUp('cahya');
   const memories = olga.region('Memories');
   await olga.sees('saddle', memories);
-  await olga.sees('188 tokens today');
+  await olga.sees('188', olga.region('Usage'));
   await olga.looksWhole('user');
   await olga.page.getByLabel('Search memories').fill('PURPLE');
   await olga.loses('saddle', memories);

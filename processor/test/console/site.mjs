@@ -145,7 +145,7 @@ export function customer(user, session = 'chat') {
       await until(async () => (await self.items()).some((item) => item.id === id) && !(await self.status()).working);
     },
     async answerCall(content) {
-      const { callId } = await until(async () => (await self.status())?.openCalls && (await self.items()).findLast((item) => item.kind === 'call' && !item.reason && !item.approver || item.approved));
+      const { callId } = await until(async () => (await self.status())?.openCalls && (await self.items()).findLast((item) => item.kind === 'call' && !item.approver || item.approved));
       await self.send({ type: 'turn', role: 'tool', tool_call_id: callId, content });
     },
   };

@@ -140,7 +140,10 @@ func TestAWindowIsExactFromTheOutputAndFromTheJournalUntilItIsForgotten(t *testi
 	lacks(t, stored.String(), "ayu@example.com")
 
 	output := must(must(jetstream.New(shared.conn)).Stream(t.Context(), "TURNFOLD_OUT"))
-	check(output.Purge(t.Context(), jetstream.WithPurgeSubject(events.DefaultNamespace.OutFilter(events.Window, "", c.id))))
+	expireWindows := func() {
+		check(output.Purge(t.Context(), jetstream.WithPurgeSubject(events.DefaultNamespace.OutFilter(events.Window, "", c.id))))
+	}
+	expireWindows()
 	rebuilt := operator.on(1).json("GET /api/sessions/s/window?causeId=m3", "", http.StatusOK)
 	equal(t, rebuilt.at("event").String(), stored.at("event").String())
 	contains(t, rebuilt.String(), `"rebuilt":true`, `"exact":true`)
@@ -158,7 +161,10 @@ func TestAWindowIsExactFromTheOutputAndFromTheJournalUntilItIsForgotten(t *testi
 	}
 	inspect("causeId=m1", http.StatusOK)
 	c.turn("m5", "Thanks.", "You are welcome.")
-	lacks(t, inspect("causeId=m5", http.StatusOK).String(), "metformin")
+	expireWindows()
+	later := inspect("causeId=m5", http.StatusOK).String()
+	contains(t, later, `"rebuilt":true`, `"exact":true`)
+	lacks(t, later, "metformin")
 
 	c.command(`{"type":"erase"}`)
 	changes.until("erased")

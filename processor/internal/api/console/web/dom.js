@@ -113,8 +113,8 @@ export function markCurrent(parent, name) {
   }
 }
 
-/** Calls work now and then while the page is visible. @param {number} seconds @param {AbortSignal} signal @param {() => unknown} work */
-export function every(seconds, signal, work) {
-  const timer = setInterval(() => document.hidden || work(), seconds * 1000);
+/** Calls work now and then, by default only while the page is visible. @param {number} seconds @param {AbortSignal} signal @param {() => unknown} work */
+export function every(seconds, signal, work, { alsoHidden = false } = {}) {
+  const timer = setInterval(() => (alsoHidden || !document.hidden) && work(), seconds * 1000);
   signal.addEventListener('abort', () => clearInterval(timer));
 }

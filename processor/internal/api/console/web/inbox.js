@@ -98,7 +98,7 @@ function sessionList(queue, search, countWaiting, signal) {
   });
   // A search reads many events, so it follows only the open user.
   on(search ? 'change' : 'inbox', signal, refresh);
-  if (!search) every(refreshSeconds, signal, refresh);
+  if (!search) every(refreshSeconds, signal, refresh, { alsoHidden: true }); // the tab's title has the count
   return { element: h('div', '', notice, rows, end), update(next) { params = next; draw(); } };
 }
 

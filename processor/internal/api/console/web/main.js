@@ -68,9 +68,9 @@ function showConsole() {
   const follow = () => {
     const { screen, params } = route();
     const found = screens.get(screen);
-    document.title = `${found?.title ?? 'Not found'} · Turnfold`;
     markCurrent(tabs, screen);
     showScreen(screen, (inner) => {
+      document.title = `${found?.title ?? 'Not found'} · Turnfold`;
       if (!found) return { element: empty('There is no such page') };
       return found.ops && !may('ops') ? { element: empty('This page is for operators', 'It takes the scope turnfold:ops.') } : found.make(inner);
     }, params);
