@@ -27,6 +27,7 @@ func (f *apiFlags) apiOptions() processor.APIOptions {
 func (f *apiFlags) printAPI(service *processor.Service) {
 	if url := service.APIURL(); url != "" {
 		_, _ = fmt.Fprintf(os.Stdout, "The HTTP API is at %[1]s. Give an OpenAI client the base URL %[1]s/v1,\n"+
-			"or useChat the api %[1]s/api/chat, with a JWT from \"turnfold token\" as the key.\n\n", url)
+			"or useChat the api %[1]s/api/chat, with a JWT from \"turnfold token\" as the key.\n"+
+			"\"turnfold console\" prints a link to the web console.\n\n", url)
 	}
 }
