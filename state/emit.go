@@ -88,7 +88,8 @@ func (a *applier) emitRestored(e *events.Event, route string, s *session, exact 
 	restored.Metadata, restored.Arguments = restoreJSON(e.Metadata, s.Turn.RealMetadata), restoreJSON(e.Arguments, exact)
 	if e.CallID == "" {
 		var ok bool
-		if restored.Content, ok = known.Value(exact); !ok {
+		restored.Content, ok = known.Value(exact)
+		if !ok {
 			restored.Content = placeholders.Restore(e.Content, 0, known)
 		}
 		restored.Name = placeholders.Restore(e.Name, 0, known)

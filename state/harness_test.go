@@ -196,7 +196,8 @@ func (c *chat) apply(in state.Input) outcome {
 	}
 
 	stored := live.Entry.Append(nil)
-	if c.entries = append(c.entries, stored); len(stored) > maxStored {
+	c.entries = append(c.entries, stored)
+	if len(stored) > maxStored {
 		c.t.Fatalf("an entry has %d bytes", len(stored))
 	}
 	if live.OriginalsChanged {

@@ -89,7 +89,8 @@ func (d dice) recent(c *chat, t events.Type) (found event) {
 	skip := pick(d, 0, 0, 0, 0, 1, 3)
 	for _, e := range slices.Backward(c.events) {
 		if e.Type == t {
-			if found, skip = e, skip-1; skip < 0 {
+			found, skip = e, skip-1
+			if skip < 0 {
 				break
 			}
 		}

@@ -36,7 +36,8 @@ func inOrder(t testing.TB, text string, wanted ...string) {
 	rest := text
 	for _, want := range wanted {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%q is missing or out of order in:\n%s", want, text)
 		}
 	}

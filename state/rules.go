@@ -65,7 +65,8 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 		r.local, _ = embedder.(embedding.Local)
 	}
 	var err error
-	if r.counter, err = tokens.New(conversation.Window.Tokenizer); err != nil {
+	r.counter, err = tokens.New(conversation.Window.Tokenizer)
+	if err != nil {
 		return nil, err
 	}
 	if s.Privacy.Redaction != settings.Off {
@@ -73,7 +74,8 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 		for i, p := range s.Privacy.Patterns {
 			patterns[i] = redaction.Pattern(p)
 		}
-		if r.redactor, err = redaction.Compile(redaction.Options{Patterns: patterns, Names: s.Privacy.Names, Keep: s.Privacy.Keep}); err != nil {
+		r.redactor, err = redaction.Compile(redaction.Options{Patterns: patterns, Names: s.Privacy.Names, Keep: s.Privacy.Keep})
+		if err != nil {
 			return nil, fmt.Errorf("privacy: %w", err)
 		}
 		r.kinds = placeholders.NewKinds(r.redactor.Kinds())
@@ -88,7 +90,8 @@ func NewRules(s *settings.Settings, embedder embedding.Embedder) (*Rules, error)
 }
 
 func (r *Rules) preparePersonas() (err error) {
-	if r.catalog, err = persona.NewCatalog(r.settings); err != nil {
+	r.catalog, err = persona.NewCatalog(r.settings)
+	if err != nil {
 		return err
 	}
 	r.frames = map[*persona.Persona]*window.Frame{}
@@ -105,7 +108,8 @@ func (r *Rules) preparePersonas() (err error) {
 		if err != nil {
 			return fmt.Errorf("personas.%s: %w", p.Name, err)
 		}
-		if r.frames[p] = frame; r.roomiest == nil || frame.Spare() > r.roomiest.Spare() {
+		r.frames[p] = frame
+		if r.roomiest == nil || frame.Spare() > r.roomiest.Spare() {
 			r.roomiest = frame
 		}
 	}

@@ -108,7 +108,8 @@ func (u *User) readCore() error {
 	}
 	if u.coreBytes > 0 {
 		var err error
-		if u.transcript, err = transcript.Load(stored[u.coreBytes:]); err != nil {
+		u.transcript, err = transcript.Load(stored[u.coreBytes:])
+		if err != nil {
 			return transcriptError(err)
 		}
 		stored = stored[:u.coreBytes]

@@ -119,7 +119,8 @@ func TestTurnAndTimerAtTheSameMoment(t *testing.T) {
 	for i := range runs {
 		c := newChat(t, shop)
 		c.says("Where is ORD-7731?")
-		if c.now = c.now.Add(15 * time.Minute); i == 0 {
+		c.now = c.now.Add(15 * time.Minute)
+		if i == 0 {
 			c.wait(0)
 		}
 		equal(t, "the turn", c.says("Hello?").window().last(), "Hello?")

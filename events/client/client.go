@@ -69,6 +69,8 @@ type Client struct {
 	publisher *publisher
 	// chunksForbidden is set once the broker has refused this connection a chunk.
 	chunksForbidden *atomic.Bool
+	// streaming counts the answers that are being written.
+	streaming *atomic.Int64
 }
 
 // Connect dials NATS and reconnects for as long as the client is open. It
@@ -95,7 +97,7 @@ func Connect(url string, options Options, natsOptions ...nats.Option) (*Client, 
 // New makes a client on a connection that stays the caller's to close.
 func New(conn *nats.Conn, options Options) *Client {
 	options.SendTimeout = cmp.Or(options.SendTimeout, 30*time.Second)
-	return &Client{conn: conn, options: options, publisher: startPublisher(conn), chunksForbidden: &atomic.Bool{}}
+	return &Client{conn: conn, options: options, publisher: startPublisher(conn), chunksForbidden: &atomic.Bool{}, streaming: &atomic.Int64{}}
 }
 
 // WithToken returns a view of the client whose commands carry another token,

@@ -45,6 +45,8 @@ func (c *Client) Work(ctx context.Context, options ConsumeOptions, model func(co
 func (c *Client) WorkStreaming(ctx context.Context, options ConsumeOptions, model func(context.Context, *events.Event, *Stream) (Answer, error)) error {
 	r := c.workerRole(true, func(ctx context.Context, d *delivery) (Answer, error) {
 		stream := c.newStream(d)
+		c.streaming.Add(1)
+		defer c.streaming.Add(-1)
 		answer, err := model(ctx, d.event, stream)
 		answer.Text = cmp.Or(answer.Text, stream.end(err == nil))
 		return answer, err

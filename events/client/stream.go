@@ -2,6 +2,7 @@ package client
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -13,8 +14,11 @@ import (
 )
 
 const (
-	// mergeInterval is the least time between two chunks of one answer.
-	mergeInterval = 20 * time.Millisecond
+	// The time between two chunks of one answer grows with the answers that are being written,
+	// since a message for each token of thousands of them would delay all.
+	shortestMerge, longestMerge = 20 * time.Millisecond, 80 * time.Millisecond
+	mergePerAnswer              = 40 * time.Microsecond
+
 	maxChunkBytes = 16 << 10
 	// attemptsPerDelivery keeps the attempts of a redelivery above those of every
 	// earlier delivery, whose worker may have restarted its text and died.
@@ -23,11 +27,12 @@ const (
 
 // Stream takes an answer's text as the model writes it, and passes it on to the user
 // without waiting for the broker. The first text goes at once, and later text merges for
-// up to 20 ms. A write never fails: text that is lost on the way comes with the reply.
-// It is safe for concurrent use.
+// up to 20 ms, or 80 ms in a busy worker. A write never fails: text that is lost on the way
+// comes with the reply. It is safe for concurrent use.
 type Stream struct {
 	// publish is nil where nobody reads along, as for a summary.
-	publish func(events.Chunk)
+	publish   func(events.Chunk)
+	streaming *atomic.Int64
 
 	mu sync.Mutex
 	// next is the next chunk, without its text.
@@ -41,7 +46,7 @@ type Stream struct {
 
 func (c *Client) newStream(d *delivery) *Stream {
 	attempt := int(d.meta.NumDelivered-1)*attemptsPerDelivery + 1
-	s := &Stream{next: events.Chunk{SessionID: d.event.SessionID, ReplyTo: d.event.CauseID, Attempt: attempt}}
+	s := &Stream{streaming: c.streaming, next: events.Chunk{SessionID: d.event.SessionID, ReplyTo: d.event.CauseID, Attempt: attempt}}
 	if d.event.Type == events.Window && !c.chunksForbidden.Load() {
 		s.publish = func(chunk events.Chunk) {
 			if c.conn.IsConnected() { // or else the connection would buffer it, and send it late
@@ -97,7 +102,8 @@ func (s *Stream) end(complete bool) string {
 func (s *Stream) flushAndPause() {
 	s.merging = nil
 	if s.flush() {
-		s.merging = time.AfterFunc(mergeInterval, func() {
+		pause := min(max(time.Duration(s.streaming.Load())*mergePerAnswer, shortestMerge), longestMerge)
+		s.merging = time.AfterFunc(pause, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.flushAndPause()

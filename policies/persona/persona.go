@@ -65,7 +65,8 @@ func NewCatalog(s *settings.Settings) (*Catalog, error) {
 		p.offer(from, tools)
 		c.personas[name] = p
 	}
-	if c.fallback = c.personas[cmp.Or(s.DefaultPersona, settings.BuiltinPersona)]; c.fallback == nil {
+	c.fallback = c.personas[cmp.Or(s.DefaultPersona, settings.BuiltinPersona)]
+	if c.fallback == nil {
 		return nil, fmt.Errorf("defaultPersona: no persona is named %q", s.DefaultPersona)
 	}
 	return c, nil

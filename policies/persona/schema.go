@@ -45,7 +45,8 @@ func hideProperty(schema jsontext.Value, hidden string) jsontext.Value {
 				return property
 			})
 		case keyword == "required" && json.Unmarshal(value, &required) == nil:
-			if required = slices.DeleteFunc(required, func(name string) bool { return name == hidden }); len(required) == 0 {
+			required = slices.DeleteFunc(required, func(name string) bool { return name == hidden })
+			if len(required) == 0 {
 				return nil
 			}
 			value, _ = json.Marshal(required) // strings that were just decoded

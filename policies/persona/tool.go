@@ -132,8 +132,10 @@ func editObject(object jsontext.Value, edit func(name string, value jsontext.Val
 		token, _ := members.ReadToken() // a failure repeats in ReadValue
 		name := token.String()
 		var value jsontext.Value
-		if value, err = members.ReadValue(); err == nil {
-			if value = edit(name, value); value != nil {
+		value, err = members.ReadValue()
+		if err == nil {
+			value = edit(name, value)
+			if value != nil {
 				out = appendMember(out, name, value)
 			}
 		}

@@ -145,7 +145,8 @@ func (k *Kinds) bare(text string, i int, values Values) (m mention) {
 func (k *Kinds) read(name string, square bool, values Values) (kind redaction.Kind, number int, ok bool) {
 	shown := square && name == strings.ToUpper(name)
 	name = strings.Trim(name, separators)
-	if kind, ok = k.bySquashed[squash(name)]; ok {
+	kind, ok = k.bySquashed[squash(name)]
+	if ok {
 		if values.Last(kind) == 1 {
 			number = 1
 		}

@@ -74,7 +74,8 @@ func textbook(size sizes) system {
 		defer context.AfterFunc(ctx, msgs.Stop)()
 		for err == nil {
 			var m jetstream.Msg
-			if m, err = msgs.Next(); err == nil {
+			m, err = msgs.Next()
+			if err == nil {
 				err = handleOne(ctx, js, kv, m, filler)
 			}
 		}
@@ -126,7 +127,8 @@ func ceiling(size sizes) system {
 			for len(batch) < run && len(waiting) > 0 {
 				batch = append(batch, <-waiting)
 			}
-			if head.Seq, err = r.streams.Journal.Append(ctx, head, store.Message{Subject: head.Subject, Data: entries[:len(batch)*size.entry]}); err != nil {
+			head.Seq, err = r.streams.Journal.Append(ctx, head, store.Message{Subject: head.Subject, Data: entries[:len(batch)*size.entry]})
+			if err != nil {
 				return err
 			}
 			if err := cursor.Put(ctx, batch...); err != nil {

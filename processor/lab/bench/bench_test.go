@@ -12,7 +12,8 @@ func TestEverySystemDeliversEveryWindow(t *testing.T) {
 	options := Options{Users: 10, Turns: 100, Duration: 100 * time.Millisecond, Dir: t.TempDir(), Log: zerolog.Nop()}
 	var systems []string
 	if err := Run(t.Context(), options, []string{"drain", "sustained", "latency"}, func(f Figure) {
-		if systems = append(systems, f.System); f.Value <= 0 {
+		systems = append(systems, f.System)
+		if f.Value <= 0 {
 			t.Errorf("%+v", f)
 		}
 	}); err != nil {

@@ -50,7 +50,8 @@ func (b *run) withChild(ctx context.Context, idle time.Duration, use func(*child
 		if err := c.start(ctx); err != nil {
 			return err
 		}
-		if c.clients, err = connect(c.url, dir); err != nil {
+		c.clients, err = connect(c.url, dir)
+		if err != nil {
 			return err
 		}
 		defer c.close()
@@ -75,7 +76,8 @@ func (c *child) start(ctx context.Context) error {
 	}
 	for ; ; time.Sleep(pollEvery) {
 		_, err := c.get("/readyz")
-		if c.startup = time.Since(begun); err == nil || ctx.Err() != nil || c.startup > 5*stallLimit {
+		c.startup = time.Since(begun)
+		if err == nil || ctx.Err() != nil || c.startup > 5*stallLimit {
 			return err
 		}
 	}

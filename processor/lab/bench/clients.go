@@ -41,7 +41,8 @@ type clients struct {
 
 func connect(url, dir string) (c *clients, err error) {
 	c = &clients{senders: map[string]*client.Client{}}
-	if c.signing, err = keyfile.Signing(dir); err != nil {
+	c.signing, err = keyfile.Signing(dir)
+	if err != nil {
 		return nil, err
 	}
 	for kind, into := range map[identity.Kind]**client.Client{identity.Channel: &c.channel, identity.Worker: &c.worker, identity.Ops: &c.ops} {

@@ -43,7 +43,8 @@ func (b *run) compareDrain(ctx context.Context) (err error) {
 		file.allow(config)
 		turns, measure = file.turns, "backlog, from the file"
 	}
-	if b.turnfold, err = b.drain(ctx, config, turnfold, turns); err != nil {
+	b.turnfold, err = b.drain(ctx, config, turnfold, turns)
+	if err != nil {
 		return err
 	}
 	for _, partitions := range textbookPartitions {
@@ -78,7 +79,8 @@ func (b *run) compareSustained(ctx context.Context) error {
 		return err
 	}
 	return b.live(ctx, b.settings(), turnfold, func(r *rig) (err error) {
-		if b.peak, err = r.converse(ctx, b.Users, b.exchanges()); err == nil {
+		b.peak, err = r.converse(ctx, b.Users, b.exchanges())
+		if err == nil {
 			b.compared("sustained, with a worker", systemTurnfold, b.peak, turnsPerSecond, systemTextbook, b.textbook.perSecond)
 		}
 		return err

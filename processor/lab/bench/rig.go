@@ -68,14 +68,16 @@ func (b *run) withRig(ctx context.Context, config *settings.Settings, use func(*
 			return err
 		}
 		defer r.broker.Close()
-		if r.conn, err = r.broker.Connect(); err != nil {
+		r.conn, err = r.broker.Connect()
+		if err != nil {
 			return err
 		}
 		defer r.conn.Close()
 		if err := r.provision(ctx); err != nil {
 			return err
 		}
-		if r.clients, err = connect(r.broker.URL(), dir); err != nil {
+		r.clients, err = connect(r.broker.URL(), dir)
+		if err != nil {
 			return err
 		}
 		defer r.close()

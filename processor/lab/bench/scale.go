@@ -38,7 +38,8 @@ func (b *run) measureScale(ctx context.Context) error {
 	var few float64
 	var fewReads []float64
 	if err := b.withChild(ctx, neverIdle, func(c *child) (err error) {
-		if few, err = c.rate(ctx, b.chats().turns); err == nil {
+		few, err = c.rate(ctx, b.chats().turns)
+		if err == nil {
 			fewReads, err = c.timeReads(ctx, b.Users)
 		}
 		return err

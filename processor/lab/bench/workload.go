@@ -114,7 +114,8 @@ func (t *transcripts) turns(yield func(turn) bool) {
 		for user, conversation := range t.conversations {
 			if n < len(conversation) {
 				c := conversation[n]
-				if c.Type, c.ID, more = events.CommandTurn, strconv.Itoa(n), true; !yield(turn{user, c}) {
+				c.Type, c.ID, more = events.CommandTurn, strconv.Itoa(n), true
+				if !yield(turn{user, c}) {
 					return
 				}
 			}

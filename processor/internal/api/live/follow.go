@@ -57,7 +57,8 @@ func (f *Follower) fetch(ctx context.Context) (updates []Update, restarted bool,
 
 // next is fetch for a log that the reader has already seen.
 func (f *Follower) next(ctx context.Context) (updates []Update, restarted bool, err error) {
-	if updates = f.first; len(updates) > 0 {
+	updates = f.first
+	if len(updates) > 0 {
 		f.first = nil
 		return updates, false, nil
 	}
