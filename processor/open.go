@@ -96,6 +96,14 @@ func (s *Service) provision(ctx context.Context, env *partition.Env) (*store.Str
 	if err != nil {
 		return nil, err
 	}
+	// A partition that has committed no command yet could not tell by itself.
+	lostInbox, err := provisioner.LostInbox(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if lostInbox {
+		env.Log.Error().Msg("data is lost: the inbox is gone, and is made anew; any commands that still waited in it must be sent again")
+	}
 	streams, err := provisioner.Streams(ctx, meta)
 	if err != nil {
 		return nil, err

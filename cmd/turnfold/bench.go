@@ -52,7 +52,7 @@ func (c *benchCmd) Run(ctx context.Context, log zerolog.Logger) error {
 	}
 	options := bench.Options{
 		Users: c.Users, Turns: c.Turns, Sessions: c.Sessions, Duration: c.Duration, Fsync: c.Fsync,
-		Dir: c.Scratch, Executable: executable, Peer: c.Peer, Postgres: c.Postgres, Log: log.Level(max(log.GetLevel(), zerolog.WarnLevel)),
+		Dir: c.Scratch, Executable: executable, Peer: c.Peer, Postgres: c.Postgres, Log: log.Level(max(log.GetLevel(), zerolog.ErrorLevel)),
 	}
 	if len(c.Scenarios) == 0 {
 		c.Scenarios = []string{"drain", "sustained", "latency"}

@@ -185,6 +185,31 @@ func TestANewInboxIsReadFromItsStart(t *testing.T) {
 	wantText(t, s.log.String(), "the inbox was cut or made anew")
 }
 
+func TestAnInboxThatIsLostBeforeAnyCommitIsReported(t *testing.T) {
+	s := open(t, onePartition)
+	s.stop()
+	s.say("ayu", "m1", "Halo")
+	check(s.js.DeleteStream(t.Context(), "TURNFOLD_IN"))
+	s.start()
+	wantText(t, s.log.String(), "the inbox is gone")
+}
+
+func TestALostTombstoneIsReported(t *testing.T) {
+	s := open(t, onePartition)
+	s.send("ayu", `{"type":"erase","id":"e"}`)
+	s.expect("erased e")
+	s.say("budi", "m1", "Halo")
+	s.expect("window m1")
+	s.restart()
+	s.stop()
+	if strings.Contains(s.log.String(), "data is lost") {
+		t.Fatal(s.log.String())
+	}
+	check(s.stream("KV_TURNFOLD_SECRETS").Purge(t.Context(), jetstream.WithPurgeSubject(s.buckets().SecretsSubject(s.user("ayu").Ref))))
+	s.start()
+	wantText(t, s.log.String(), "the records of 1 users are gone")
+}
+
 func TestAUserWithADamagedKeyRecordCanBeErased(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(record []byte) []byte{

@@ -194,6 +194,16 @@ func (l link) Next(_ context.Context, filter string, from store.Start) (next sto
 	return next, err
 }
 
+func (l link) CountSubjects(_ context.Context, _ store.Guard, filter string) (uint64, error) {
+	subjects := map[string]bool{}
+	err := l.read(func() {
+		for _, m := range l.log.on(filter, 1, l.log.end()) {
+			subjects[m.Subject] = true
+		}
+	})
+	return uint64(len(subjects)), err
+}
+
 func (l link) End(context.Context) (end uint64, err error) {
 	err = l.read(func() { end = l.log.end() })
 	return end, err

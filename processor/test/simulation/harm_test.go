@@ -30,6 +30,9 @@ func (w *world) harmStore() {
 	l := streams[name]
 	switch w.rng.IntN(5) {
 	case 0:
+		if len(w.subjectOf) == 0 { // until a command is committed, only the start-up can tell, which is not simulated
+			return
+		}
 		w.harm.what = "the inbox was made anew"
 		w.inbox.stored = nil
 	case 1, 2:

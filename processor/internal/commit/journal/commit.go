@@ -46,6 +46,8 @@ type Writes struct {
 	Sessions uint64      `cbor:"2,keyasint,omitempty"`
 	Events   uint64      `cbor:"3,keyasint,omitempty"`
 	Timer    store.Timer `cbor:"4,keyasint,omitzero"`
+	// Users is at most the number of users with a record in the secrets bucket, which never falls.
+	Users uint64 `cbor:"5,keyasint,omitempty"`
 }
 
 // Hold says that some of a user's commands wait in the secrets bucket, under the

@@ -21,6 +21,8 @@ type cached struct {
 	firstUnsaved uint64
 	// secretsUnsaved says that the user is in Partition.unsavedSecrets.
 	secretsUnsaved bool
+	// stranger says that the secrets bucket has no record of the user yet.
+	stranger bool
 }
 
 // cache holds users in two queues. Only saved users can be dropped, least recently
@@ -35,7 +37,7 @@ type cache struct {
 func newCache() *cache { return &cache{users: map[keyring.Ref]*cached{}} }
 
 func (c *cache) add(u *users.User) *cached {
-	s := &cached{User: u}
+	s := &cached{User: u, stranger: u.Secrets.Version == 0 && u.Damage == nil}
 	s.place = c.saved.PushBack(s)
 	c.users[u.Ref] = s
 	c.weigh(s)

@@ -3,6 +3,7 @@ package partition
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -76,6 +77,22 @@ func (p *Partition) claimStreams(ctx context.Context, m *marks) (err error) {
 		return err
 	}
 	p.wroteCursor, p.wroteCheckpoint, p.folded = p.Now(), p.Now(), p.sessions.Mark().Next.Commit
+	return p.countUsers(ctx)
+}
+
+// countUsers notices a lost tombstone, which no snapshot or entry would show.
+func (p *Partition) countUsers(ctx context.Context) error {
+	if err := p.Streams.Secrets.Purge(ctx, p.rewrapEnd(), p.secrets.LastWrite()); err != nil { // it would count as a user
+		return err
+	}
+	count, err := p.Streams.Secrets.CountSubjects(ctx, p.secrets.Fresh(), p.subjects.Secrets+"*")
+	if err != nil {
+		return err
+	}
+	if count < p.written.Users {
+		p.reportLoss(secretsStream, fmt.Sprintf("the records of %d users are gone; one who had data is quarantined, and one who was erased starts again at seq 1", p.written.Users-count))
+	}
+	p.written.Users = count
 	return nil
 }
 

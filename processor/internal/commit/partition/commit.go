@@ -215,7 +215,10 @@ func (p *Partition) saveSecrets(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		msgs[i], s.secretsUnsaved = m, false
+		if s.stranger {
+			p.written.Users++
+		}
+		msgs[i], s.secretsUnsaved, s.stranger = m, false, false
 	}
 	p.unsavedSecrets = nil
 	return p.secrets.Put(ctx, msgs...)

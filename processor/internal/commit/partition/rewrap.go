@@ -36,7 +36,7 @@ func (r *Runner) Rewrap(ctx context.Context, progress func(rewrapped int) error)
 		if err := p.saveSecrets(ctx); err != nil {
 			return err
 		}
-		if err := p.secrets.Put(ctx, store.Deletion(p.subjects.Secrets+"end")); err != nil {
+		if err := p.secrets.Put(ctx, store.Deletion(p.rewrapEnd())); err != nil {
 			return err
 		}
 		end := p.secrets.LastWrite()
@@ -50,6 +50,9 @@ func (r *Runner) Rewrap(ctx context.Context, progress func(rewrapped int) error)
 	})
 	return w.count, err
 }
+
+// rewrapEnd is the subject of a short-lived marker among the users' records, at which a scan ends.
+func (p *Partition) rewrapEnd() string { return p.subjects.Secrets + "end" }
 
 type rewrapping struct {
 	env     *Env

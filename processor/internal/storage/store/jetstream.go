@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -89,6 +90,25 @@ func (s *JetStream) Delete(ctx context.Context, seqs ...uint64) error {
 func (s *JetStream) End(ctx context.Context) (uint64, error) {
 	state, err := s.State(ctx)
 	return state.LastSeq, err
+}
+
+// CountSubjects implements Stream.
+func (s *JetStream) CountSubjects(ctx context.Context, fresh Guard, filter string) (uint64, error) {
+	var info struct {
+		Total uint64                `json:"total"`
+		State jetstream.StreamState `json:"state"`
+		Error *jetstream.APIError   `json:"error"`
+	}
+	// With an offset past the end, the answer has the number of subjects and not their names.
+	body, _ := json.Marshal(map[string]any{"subjects_filter": filter, "offset": math.MaxInt32}) // cannot fail
+	err := s.request(ctx, &nats.Msg{Subject: s.api("STREAM.INFO." + s.name), Data: body}, MaxBatch, &info)
+	switch {
+	case info.Error != nil:
+		err = info.Error
+	case err == nil && info.State.LastSeq < fresh.Seq:
+		err = errStale
+	}
+	return info.Total, s.failed("inspect", err)
 }
 
 // State asks the stream's leader what the stream holds.

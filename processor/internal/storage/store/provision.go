@@ -113,6 +113,19 @@ func (p *Provisioner) HasHistory(ctx context.Context) (bool, error) { return p.h
 // InUse reports whether any instance has ever started in the namespace.
 func (p *Provisioner) InUse(ctx context.Context) (bool, error) { return p.holds(ctx, "META") }
 
+// LostInbox reports whether the inbox is gone from a namespace that has run.
+func (p *Provisioner) LostInbox(ctx context.Context) (bool, error) {
+	ran, err := p.HasHistory(ctx)
+	if !ran {
+		return false, err
+	}
+	_, err = p.js.Stream(ctx, p.config("IN").Name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return true, nil
+	}
+	return false, err
+}
+
 func (p *Provisioner) holds(ctx context.Context, suffix string) (bool, error) {
 	stream, err := p.js.Stream(ctx, p.config(suffix).Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {

@@ -88,6 +88,8 @@ type Stream interface {
 	Purge(ctx context.Context, filter string, before uint64) error
 	// Delete removes single messages. One that is gone already is no error.
 	Delete(ctx context.Context, seqs ...uint64) error
+	// CountSubjects asks the stream's leader, which must have reached fresh, how many subjects on filter have a message.
+	CountSubjects(ctx context.Context, fresh Guard, filter string) (uint64, error)
 	// End asks the stream's leader for its last sequence.
 	End(ctx context.Context) (uint64, error)
 }
