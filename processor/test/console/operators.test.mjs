@@ -174,6 +174,7 @@ test('the demo stays open on samples, with no model', async (t) => {
   await dewi.click('Approve');
   await dewi.sees('ORD-7731 is refunded.');
   await dewi.follow('Playground');
+  await dewi.sees('Try your bot');
   await dewi.type('Where is ORD-1?');
   await dewi.sees('The tool has answered.', dewi.region('Transcript'));
   await stop(child);
