@@ -104,7 +104,8 @@ func (s *Service) apiHandler() (http.Handler, error) {
 	s.atClose(publisher.Close)
 	return httpapi.New(httpapi.Options{
 		Settings: s.Settings, Verifier: s.verifier, Client: publisher, Relay: s.api.relay, Queries: s.queries, Console: console,
-		Feed: feed.New(conn, js, namespace, s.streams.On(conn).Events), WorkerPresent: s.workerPresent, WorkerActive: s.workers.Active, Log: s.options.Log,
+		Feed: feed.New(conn, js, namespace, s.streams.On(conn).Events), WorkerPresent: s.workerPresent, WorkerActive: s.workers.Active,
+		Overloaded: s.overloaded.Load, Log: s.options.Log,
 	}), nil
 }
 

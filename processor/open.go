@@ -39,9 +39,10 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 	if _, err := state.NewRules(config, model); err != nil { // before anything is stored
 		return nil, nil, err
 	}
+	usual, peak := s.cacheBytes()
 	env := &partition.Env{
 		Settings: config, Verifier: verifier, Now: time.Now, Metrics: s.metrics, Log: s.options.Log, DiskProblem: s.watchDisk(),
-		CacheBytes: config.Processor.CacheMegabytes << 20 / config.Processor.Partitions,
+		CacheBytes: usual / config.Processor.Partitions, PeakCacheBytes: peak / config.Processor.Partitions, DiskCache: s.openDiskCache(),
 	}
 	if _, local := model.(embedding.Local); !local {
 		env.Remote = model
@@ -73,7 +74,7 @@ func (s *Service) open(ctx context.Context, verifier partition.Verifier) (*parti
 func (s *Service) watchDisk() func() error {
 	watcher := &disk.Watcher{Dir: s.options.Dir, Log: s.options.Log, Measure: disk.Measure}
 	if s.broker != nil {
-		watcher.Server = s.broker.Storage(broker.Options{Dir: s.options.Dir, Namespace: s.options.Settings.Namespace, Log: s.options.Log})
+		watcher.Server = s.broker.Storage(broker.Options{Dir: s.options.Dir, Log: s.options.Log})
 		ctx, stop := context.WithCancel(context.Background())
 		var running sync.WaitGroup
 		running.Go(func() { watcher.Run(ctx) })

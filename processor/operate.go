@@ -22,7 +22,7 @@ func (s *Service) operate(running context.Context, c *coordinator.Coordinator) e
 	env.Streams.Journal, env.Streams.Secrets, env.Streams.Sessions = streams.Journal, streams.Secrets, streams.Sessions
 	env.Streams.Events = streams.Events
 	// A replay may take half of what the partitions' caches may.
-	source := replay.Source{Env: &env, Streams: streams, MemoryBytes: env.Settings.Processor.CacheMegabytes << 20 / 2}
+	source := replay.Source{Env: &env, Streams: streams, MemoryBytes: env.PeakCacheBytes * env.Settings.Processor.Partitions / 2}
 	s.queries = &query.Service{Env: &env, Instance: c, Journal: source, Conn: conn, Name: c.Instance()}
 	waitForQueries, err := s.queries.Serve(running)
 	if err != nil {

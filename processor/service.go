@@ -85,6 +85,7 @@ type Service struct {
 	api     apiState
 
 	partsStarted   atomic.Bool
+	overloaded     atomic.Bool
 	mu             sync.Mutex
 	readiness      []func() error
 	releases       []func()
@@ -148,6 +149,7 @@ func (s *Service) start(ctx, running context.Context) error {
 		return err
 	}
 	s.background.Go(func() { c.Run(running) })
+	s.background.Go(func() { s.shedOverload(running, c) })
 	select {
 	case <-c.Started():
 		return s.startParts(ctx, running)

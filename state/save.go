@@ -83,6 +83,23 @@ func (u *User) Save() (stored []byte, changed map[string][]byte) {
 	return encode(room, rootVersion, root{UserID: u.id, Seq: u.seq, Pieces: names, Core: first, CoreBytes: coreBytes}), changed
 }
 
+// Whole returns what [Load] and [User.LoadPieces] need to give the user back, or a nil
+// root if any piece has changed since the last Save or Load. It counts as a Save.
+func (u *User) Whole() (stored []byte, pieces map[string][]byte) {
+	stored, changed := u.Save()
+	if changed != nil {
+		return nil, nil
+	}
+	pieces = make(map[string][]byte, len(u.pieces))
+	for _, piece := range u.results.pieces {
+		pieces[pieceName(resultsLetter, piece.Number)] = encode(nil, resultsVersion, piece)
+	}
+	for n, piece := range u.memory.Stored() {
+		pieces[pieceName(memoryLetter, n)] = piece
+	}
+	return stored, pieces
+}
+
 // Pieces names the pieces that [User.LoadPieces] needs, as of the last Save or Load.
 func (u *User) Pieces() []string { return u.pieces }
 

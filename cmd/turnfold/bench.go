@@ -15,7 +15,7 @@ import (
 )
 
 type benchCmd struct {
-	Scenarios []string `arg:"" optional:"" enum:"drain,sustained,latency,steady,peers,http,streams,returning,shapes,cluster,commands,start,scale,idle" help:"What to measure: ${enum}. The default is the first three."`
+	Scenarios []string `arg:"" optional:"" enum:"drain,sustained,latency,steady,overload,peers,http,streams,returning,shapes,cluster,commands,start,scale,idle" help:"What to measure: ${enum}. The default is the first three."`
 
 	Users    int           `default:"5000" help:"Users in the generated conversations."`
 	Turns    int           `default:"200000" help:"Messages in the generated conversations."`

@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,12 @@ const (
 	errCodeServerFull  jetstream.ErrorCode = 10023
 	errCodeStoreFailed jetstream.ErrorCode = 10077
 )
+
+// isOverload reports whether the broker asked the whole connection to slow down.
+func isOverload(err error) bool {
+	fault, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && fault.Code == http.StatusTooManyRequests
+}
 
 // fill makes msg carry the command. It sets no Nats-Msg-Id: the broker would
 // compare that across users, and the processor already ignores a user's repeated id.

@@ -25,6 +25,8 @@ const (
 	// After a batch fails, plain publishes find out whose fault it was. Batches
 	// pause for a while, since the cause may well last.
 	batchPause = 250 * time.Millisecond
+	// An overloaded broker is offered one command this often, and the rest wait until it takes that.
+	overloadPause = 100 * time.Millisecond
 
 	queueLength = 4096
 )
@@ -105,7 +107,10 @@ func (p *publisher) run() {
 	for p.fill() {
 		start := time.Now()
 		var pause time.Duration
-		if batch := p.pick(maxBatchPerUser); len(batch) >= minBatch && start.After(p.batchAfter) {
+		if isOverload(p.waiting[0].fault) {
+			time.Sleep(overloadPause)
+			p.sendEach(p.waiting[:1])
+		} else if batch := p.pick(maxBatchPerUser); len(batch) >= minBatch && start.After(p.batchAfter) {
 			// Callers that all wait for this batch would add nothing during a pause.
 			if behind := p.sendBatch(batch); behind >= minBatch/2 && behind < maxBatch/2 {
 				pause = batchInterval - time.Since(start)
@@ -158,7 +163,9 @@ func (p *publisher) pick(perUser int) []*outgoing {
 // sendBatch returns how many commands have gathered behind the batch.
 func (p *publisher) sendBatch(batch []*outgoing) (behind int) {
 	if err := publishBatch(p.conn, batch); err != nil {
-		p.batchAfter = time.Now().Add(batchPause)
+		if batch[0].fault = err; !isOverload(err) {
+			p.batchAfter = time.Now().Add(batchPause)
+		}
 		return 0
 	}
 	behind = len(p.queue) + len(p.waiting) - len(batch)

@@ -119,6 +119,15 @@ func (s *Store) Changed() map[int][]byte {
 	return changed
 }
 
+// Stored returns every piece that [Store.Pieces] names. Nothing may have changed since Changed or Load.
+func (s *Store) Stored() map[int][]byte {
+	stored := make(map[int][]byte, len(s.pieces))
+	for i, p := range s.pieces {
+		stored[int(p.first)] = encodePiece(s.turnsOf(i))
+	}
+	return stored
+}
+
 // MarkUnsaved makes the next Changed return every piece.
 func (s *Store) MarkUnsaved() {
 	for i := range s.pieces {

@@ -201,12 +201,19 @@ type Limits struct {
 
 // Processor sizes the running service.
 type Processor struct {
-	Partitions      int  `json:"partitions" min:"1" max:"256"`
-	Replicas        int  `json:"replicas" min:"0" max:"5"` // 0: to suit the server
-	CacheMegabytes  int  `json:"cacheMegabytes" min:"1" max:"10000000"`
-	InboxMegabytes  int  `json:"inboxMegabytes" min:"1" max:"1000000000"`
-	EventsMegabytes int  `json:"eventsMegabytes" min:"0" max:"1000000000"` // 0: no cap
-	Fsync           bool `json:"fsync"`
+	Partitions         int     `json:"partitions" min:"1" max:"256"`
+	Replicas           int     `json:"replicas" min:"0" max:"5"`               // 0: to suit the server
+	CacheMegabytes     int     `json:"cacheMegabytes" min:"0" max:"10000000"`  // 0: to suit the machine
+	DiskCacheMegabytes int     `json:"diskCacheMegabytes" min:"0" max:"16384"` // 0: none
+	InboxMegabytes     int     `json:"inboxMegabytes" min:"1" max:"1000000000"`
+	EventsMegabytes    int     `json:"eventsMegabytes" min:"0" max:"1000000000"` // 0: no cap
+	MaxBacklogSeconds  float64 `json:"maxBacklogSeconds" min:"0" max:"1000000"`  // 0: no limit
+	Fsync              bool    `json:"fsync"`
+}
+
+// MaxBacklog is how much work may wait before new turns are refused, or 0 for any amount.
+func (p Processor) MaxBacklog() time.Duration {
+	return time.Duration(p.MaxBacklogSeconds * float64(time.Second))
 }
 
 // BuiltinPersona names the persona that exists without being configured. It has no tools.
@@ -238,7 +245,7 @@ func Default() *Settings {
 		DefaultPersona: BuiltinPersona,
 		Embedding:      Embedding{Provider: ProviderBuiltin, TimeoutSeconds: 2},
 		Limits:         Limits{TurnsPerMinute: 600, Burst: 500, WaitingPerUser: 10000},
-		Processor:      Processor{Partitions: 8, CacheMegabytes: 512, InboxMegabytes: 4096, Fsync: true},
+		Processor:      Processor{Partitions: 8, DiskCacheMegabytes: 4096, InboxMegabytes: 4096, MaxBacklogSeconds: 3, Fsync: true},
 	}
 }
 

@@ -17,6 +17,7 @@ type Metrics struct {
 
 	Partitions       prometheus.Gauge
 	Lag              *prometheus.GaugeVec
+	Backlog          prometheus.Gauge
 	Held             *prometheus.GaugeVec
 	CacheBytes       *prometheus.GaugeVec
 	Commands         prometheus.Counter
@@ -58,6 +59,7 @@ func New() *Metrics {
 		registry:     registry,
 		Partitions:   with.NewGauge(prometheus.GaugeOpts{Name: "turnfold_partitions_owned", Help: "Partitions that this instance runs."}),
 		Lag:          byPartition("turnfold_lag_commands", "Commands waiting in the inbox."),
+		Backlog:      with.NewGauge(prometheus.GaugeOpts{Name: "turnfold_backlog_seconds", Help: "How long most partitions need for the commands that wait."}),
 		Held:         byPartition("turnfold_users_held", "Users whose commands wait for an issuer's keys."),
 		CacheBytes:   byPartition("turnfold_cache_bytes", "Estimated size of the users in memory."),
 		Commands:     counter("turnfold_commands_total", "Commands taken from the inbox."),

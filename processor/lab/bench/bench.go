@@ -75,6 +75,7 @@ var scenarios = map[string]func(*run, context.Context) error{
 	"sustained": (*run).compareSustained,
 	"latency":   (*run).compareLatency,
 	"steady":    (*run).measureSteady,
+	"overload":  (*run).measureOverload,
 	"peers":     (*run).comparePeers,
 	"http":      (*run).compareHTTP,
 	"streams":   (*run).measureStreams,

@@ -92,10 +92,11 @@ func (b *run) compareLatency(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	quiet, err := b.latency(ctx, b.settings(), turnfold, quietRate, b.Duration)
+	measured, err := b.latency(ctx, b.settings(), turnfold, quietRate, b.Duration)
 	if err != nil {
 		return err
 	}
+	quiet := measured.all()
 	for _, percentile := range []int{50, 99} {
 		measure := fmt.Sprintf("publish to window at %d/s, p%d", quietRate, percentile)
 		b.figure(measure, systemTextbook, base.milliseconds(percentile), "ms")
@@ -107,7 +108,9 @@ func (b *run) compareLatency(ctx context.Context) error {
 func (b *run) textbookLatency(ctx context.Context) (latencies, error) {
 	err := b.compareDrain(ctx)
 	if err == nil && b.quiet == nil {
-		b.quiet, err = b.latency(ctx, b.partitioned(b.bestPartitions), textbook(b.turnfold.sizes), quietRate, b.Duration)
+		var measured paced
+		measured, err = b.latency(ctx, b.partitioned(b.bestPartitions), textbook(b.turnfold.sizes), quietRate, b.Duration)
+		b.quiet = measured.all()
 	}
 	return b.quiet, err
 }
@@ -121,10 +124,29 @@ func (b *run) measureSteady(ctx context.Context) error {
 	busy, err := b.latency(ctx, b.settings(), turnfold, b.peak/2, longer*b.Duration)
 	if err == nil {
 		measure := fmt.Sprintf("publish to window at %.0f/s", b.peak/2)
-		b.percentiles(measure, busy)
-		b.figure(measure+", longest", systemTurnfold, busy.milliseconds(100), "ms")
+		b.percentiles(measure, busy.all())
+		b.figure(measure+", p99 of the worst second", systemTurnfold, busy.worstSecond(), "ms")
 	}
 	return err
+}
+
+// measureOverload publishes as fast as Turnfold allows, and times how long the queue outlasts that.
+func (b *run) measureOverload(ctx context.Context) error {
+	return b.live(ctx, b.settings(), turnfold, func(r *rig) error {
+		begun, done := time.Now(), after(2*b.Duration)
+		n, err := r.push(ctx, func(yield func(turn) bool) {
+			endless(0, b.Users)(func(t turn) bool { return !done() && yield(t) })
+		})
+		ended := time.Now()
+		if err == nil {
+			err = r.awaitWindows(ctx)
+		}
+		if err == nil {
+			b.figure("overload, turns taken", systemTurnfold, float64(n)/time.Since(begun).Seconds(), turnsPerSecond)
+			b.figure("overload, from its end to the last window", systemTurnfold, time.Since(ended).Seconds(), "s")
+		}
+		return err
+	})
 }
 
 func (b *run) percentiles(measure string, l latencies) {
@@ -137,7 +159,7 @@ func endless(firstUser, users int) workload {
 	return chats{firstUser: firstUser, users: users, first: 1, last: math.MaxInt32 / users}.turns
 }
 
-func (b *run) latency(ctx context.Context, config *settings.Settings, start system, perSecond float64, duration time.Duration) (measured latencies, err error) {
+func (b *run) latency(ctx context.Context, config *settings.Settings, start system, perSecond float64, duration time.Duration) (measured paced, err error) {
 	// Few enough users that each comes round again during the measurement.
 	users := min(b.Users, int(perSecond)+1)
 	err = b.live(ctx, config, start, func(r *rig) error {

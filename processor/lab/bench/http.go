@@ -217,6 +217,8 @@ var reads = []struct {
 }{
 	{"a page of history", "/api/sessions/" + events.DefaultSession + "/messages", identity.Channel},
 	{"a user's sessions", "/api/sessions", identity.Channel},
+	{"the console's inbox, waiting", "/api/inbox?queue=waiting", identity.Agent},
+	{"the console's inbox, recent", "/api/inbox?queue=recent", identity.Agent},
 }
 
 // timeReads returns the median milliseconds of each of the reads, about users spread over all.

@@ -26,7 +26,7 @@ func (b *run) measureReturning(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			medians[i] = measured.milliseconds(50)
+			medians[i] = measured.all().milliseconds(50)
 		}
 		measure := fmt.Sprintf("a window after %d messages", 2*exchanges)
 		b.figure(measure+", in the cache", systemTurnfold, medians[1], "ms")

@@ -118,7 +118,7 @@ func (b *run) measureIdle(ctx context.Context) error {
 		}
 		measure := fmt.Sprint(sessions, " sessions idle at once")
 		b.figure(measure+", all closed", systemTurnfold, time.Duration(closing.Load()).Seconds(), "s")
-		b.percentiles(measure+", live turns", live)
+		b.percentiles(measure+", live turns", live.all())
 		return nil
 	})
 }

@@ -46,7 +46,7 @@ func (b *run) measureBusyUser(ctx context.Context) error {
 		})
 		quiet, err := r.pace(ctx, endless(0, quietRate), quietRate, after(b.Duration))
 		if err == nil {
-			b.percentiles("quiet users beside a busy one", quiet)
+			b.percentiles("quiet users beside a busy one", quiet.all())
 		}
 		return err
 	})

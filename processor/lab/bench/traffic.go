@@ -21,45 +21,71 @@ func (l latencies) milliseconds(percentile int) float64 {
 	return l[(len(l)-1)*percentile/100].Seconds() * 1000
 }
 
-// pace sends turns at a steady rate, whatever the answers do, until done.
-func (c *clients) pace(ctx context.Context, turns workload, perSecond float64, done func() bool) (latencies, error) {
+// paced has the latencies of a run's turns, by the second in which they were due.
+type paced []latencies
+
+func (p paced) all() latencies { return slices.Sorted(slices.Values(slices.Concat(p...))) }
+
+// worstSecond is the highest p99 of any one second, in milliseconds.
+func (p paced) worstSecond() (worst float64) {
+	for _, second := range p {
+		if len(second) > 0 {
+			worst = max(worst, paced{second}.all().milliseconds(99))
+		}
+	}
+	return worst
+}
+
+// pace sends turns at a steady rate, whatever the answers do, until done. A turn that cannot
+// be sent on time is timed from when it was due, so a sender that is slowed hides nothing.
+func (c *clients) pace(ctx context.Context, turns workload, perSecond float64, done func() bool) (paced, error) {
 	var mu sync.Mutex
-	var measured latencies
-	sent := map[cause]time.Time{}
+	var measured paced
+	var sent, heard atomic.Uint64
+	var start time.Time
+	waiting := map[cause]time.Time{}
 	stop, err := c.watch(ctx, jetstream.DeliverNewPolicy, func(window cause) {
 		mu.Lock()
 		defer mu.Unlock()
-		if at, ok := sent[window]; ok {
-			measured = append(measured, time.Since(at))
+		if due, ok := waiting[window]; ok {
+			delete(waiting, window)
+			second := int(due.Sub(start) / time.Second)
+			for len(measured) <= second {
+				measured = append(measured, nil)
+			}
+			measured[second] = append(measured[second], time.Since(due))
+			heard.Add(1)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer stop()
-	start, n := time.Now(), 0.0
+	start = time.Now()
+	n := 0.0
 	for t := range turns {
 		if done() {
 			break
 		}
-		time.Sleep(time.Until(start.Add(time.Duration(n / perSecond * float64(time.Second)))))
+		due := start.Add(time.Duration(n / perSecond * float64(time.Second)))
+		if early := time.Until(due); early > 0 {
+			time.Sleep(early)
+			due = time.Now()
+		}
 		if n++; t.command.Role == events.RoleUser {
 			mu.Lock()
-			sent[t.cause()] = time.Now()
+			waiting[t.cause()] = due
 			mu.Unlock()
+			sent.Add(1)
 		}
 		if err := c.send(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	err = c.await(ctx, "windows", uint64(len(sent)), func() (uint64, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		return uint64(len(measured)), nil
-	})
+	err = c.await(ctx, "windows", sent.Load(), func() (uint64, error) { return heard.Load(), nil })
 	mu.Lock()
 	defer mu.Unlock()
-	return slices.Sorted(slices.Values(measured)), err
+	return slices.Clone(measured), err
 }
 
 func after(d time.Duration) func() bool {

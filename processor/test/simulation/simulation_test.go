@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"testing/cryptotest"
@@ -17,6 +18,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/commit/partition"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
+	"github.com/turnfold/turnfold/processor/internal/storage/diskcache"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
@@ -116,6 +118,10 @@ func newWorld(t *testing.T, seed uint64) *world {
 		},
 		CacheBytes: []int{0, 10 << 10, 1 << 20}[rng.IntN(3)],
 		Now:        func() time.Time { return w.now },
+	}
+	if room := []int64{0, 16 << 10, 1 << 20}[rng.IntN(3)]; room > 0 {
+		w.env.DiskCache = diskcache.New(os.TempDir(), room)
+		t.Cleanup(w.env.DiskCache.Clear)
 	}
 	return w
 }

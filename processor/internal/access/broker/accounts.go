@@ -119,7 +119,11 @@ func (a *accounts) lend(kinds identity.Kinds) (*server.Account, error) {
 func (a *accounts) addImports(account *server.Account, kinds identity.Kinds) error {
 	var errs []error
 	for _, q := range a.rights.imported(kinds) {
-		errs = append(errs, account.AddServiceImport(a.home, q.subject, q.target()))
+		target := q.target()
+		if q.subject == commandsOf(a.rights.ns) && bringsNewWork(kinds) {
+			target = newWorkPrefix + target
+		}
+		errs = append(errs, account.AddServiceImport(a.home, q.subject, target))
 	}
 	for _, subject := range a.rights.heard(kinds) {
 		errs = append(errs, account.AddStreamImport(a.home, subject, ""))

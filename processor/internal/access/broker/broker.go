@@ -65,11 +65,12 @@ type Options struct {
 
 // Broker is a running server.
 type Broker struct {
-	server *server.Server
-	lock   *flock.Flock
-	auth   *authenticator
-	proxy  *nats.Conn // serves proxyPrefix
-	url    string
+	server   *server.Server
+	lock     *flock.Flock
+	auth     *authenticator
+	proxy    *nats.Conn // serves proxyPrefix and the refusals
+	refusals *refusals
+	url      string
 }
 
 // Start returns once the stored streams are recovered and clients can connect.
@@ -115,6 +116,10 @@ func (b *Broker) start(o Options, config *server.Options) (err error) {
 	}
 	b.url = clientURL(config, address)
 	b.proxy, err = b.Connect(nats.Name("turnfold consumer proxy"))
+	if err != nil {
+		return err
+	}
+	b.refusals, err = newRefusals(b.auth.home, b.proxy, o.Namespace)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ type rights struct {
 func newRights(ns events.Namespace, channels []string) *rights {
 	out := ns.Stream("OUT")
 	return &rights{ns: ns, out: out, channels: channels, requests: []request{
-		{subject: ns.String() + ".in.*", who: everybody},
+		{subject: commandsOf(ns), who: everybody},
 		{subject: ns.Chunks(""), who: workers},
 		// A tool runner outside serve reports the schemas that it has learnt.
 		{subject: ns.String() + ".tools", who: identity.KindsOf(identity.Tool)},
@@ -75,6 +75,9 @@ func newRights(ns events.Namespace, channels []string) *rights {
 		{subject: "$JS.ACK." + out + ".*.>", who: operators},
 	}}
 }
+
+// commandsOf matches the subjects of all users' commands.
+func commandsOf(ns events.Namespace) string { return ns.String() + ".in.*" }
 
 // consuming lists the subjects with which a client reads from a consumer.
 func (r *rights) consuming(name string) (info, next, ack string) {

@@ -5,28 +5,18 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
-
-// refusedSubject is where commands go in place of the inbox while they are refused.
-const refusedSubject = "_TURNFOLD_REFUSED"
-
-// storeFailed is the code that JetStream gives when a stream is full.
-const storeFailed jetstream.ErrorCode = 10077
 
 // Storage steers the server when its disk has no room. It has one caller.
 type Storage struct {
 	broker  *Broker
 	options Options
 	// config is kept from the start, since the server would size itself anew from a disk that is nearly full.
-	config  server.JetStreamConfig
-	refusal *nats.Subscription
+	config server.JetStreamConfig
 }
 
-// Storage must be called while the server is sound. It reads the options' Dir, Namespace and Log.
+// Storage must be called while the server is sound. It reads the options' Dir and Log.
 func (b *Broker) Storage(o Options) *Storage {
 	s := &Storage{broker: b, options: o}
 	if config := b.server.JetStreamConfig(); config != nil {
@@ -36,25 +26,9 @@ func (b *Broker) Storage(o Options) *Storage {
 	return s
 }
 
-// RefuseCommands answers each publisher as a full stream would, with the reason, or takes
-// their commands again if that is "". It writes nothing to the disk.
-func (s *Storage) RefuseCommands(reason string) error {
-	home, err := s.broker.server.LookupAccount(processorAccount)
-	if err != nil {
-		return err
-	}
-	inbox := s.options.Namespace.String() + ".in.*"
-	if reason == "" {
-		home.RemoveMapping(inbox)
-		return s.refusal.Drain()
-	}
-	answer, err := json.Marshal(map[string]jetstream.APIError{"error": {Code: 503, ErrorCode: storeFailed, Description: reason}})
-	if err != nil {
-		return err
-	}
-	// A publisher who wants no answer is not told, as by a full stream.
-	s.refusal, err = s.broker.proxy.Subscribe(refusedSubject, func(m *nats.Msg) { _ = m.Respond(answer) })
-	return errors.Join(err, s.broker.proxy.Flush(), home.AddMapping(inbox, refusedSubject))
+// RefuseCommands starts or stops answering each publisher as a full stream would.
+func (s *Storage) RefuseCommands(on bool) error {
+	return s.broker.refusals.set(&s.broker.refusals.diskFull, on)
 }
 
 // StorageFault returns an error if a failed write has stopped a stream, or all of JetStream.

@@ -89,6 +89,9 @@ func (s *Server) store(r *request, user string, command *events.Command) (uint64
 	if err := r.admit(user, command); err != nil {
 		return 0, err
 	}
+	if command.Role == events.RoleUser && !r.stored && s.Overloaded() {
+		return 0, errOverloaded
+	}
 	s.logAction(r, user, command)
 	ctx := r.ctx
 	if trace := r.Header.Get(events.TraceHeader); trace != "" {

@@ -36,6 +36,7 @@ var ErrStopping error = refuse(http.StatusServiceUnavailable, "stopping", "this 
 
 var (
 	errTokenExpired = events.Reject(events.CodeUnauthenticated, "the token has expired; get a new one, then resume the stream or read the history")
+	errOverloaded   = refuse(http.StatusTooManyRequests, "overloaded", "Turnfold has more turns waiting than it can work off; send it again in a second")
 	errNoWorker     = refuse(http.StatusServiceUnavailable, "no-worker",
 		`no worker is running to answer; start "turnfold serve" with --model, or run "turnfold worker"`)
 )

@@ -38,7 +38,9 @@ type Options struct {
 	// WorkerPresent is false only when it is sure that no worker runs. WorkerActive is also
 	// false for one that holds windows in silence.
 	WorkerPresent, WorkerActive func(context.Context) bool
-	Log                         zerolog.Logger
+	// Overloaded is true while users' new turns are to be refused.
+	Overloaded func() bool
+	Log        zerolog.Logger
 }
 
 // Server answers the API's requests.

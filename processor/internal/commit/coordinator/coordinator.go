@@ -277,6 +277,22 @@ func (c *Coordinator) Roster() lease.Roster {
 	return c.roster
 }
 
+// Backlog returns the longest [partition.Runner.Backlog] that more than half of this instance's
+// partitions have. One user is in one partition, and so cannot raise it.
+func (c *Coordinator) Backlog() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.owned) == 0 {
+		return 0
+	}
+	var backlogs []time.Duration
+	for _, t := range c.owned {
+		backlogs = append(backlogs, t.runner.Backlog())
+	}
+	slices.Sort(backlogs)
+	return backlogs[(len(backlogs)-1)/2]
+}
+
 // Runner returns a partition's runner if this instance has it, or nil.
 func (c *Coordinator) Runner(index int) *partition.Runner {
 	c.mu.Lock()

@@ -176,6 +176,6 @@ func (p *Partition) embedRemotely(ctx context.Context) {
 	_ = users.Safely(func() { err = embedder.Fill(ctx, p.Remote, p.config.Rules, inputs) }) // the fold meets a panic again
 	if err != nil {
 		p.Metrics.EmbedderFailure.Inc()
-		p.embedderLog.Warn().Err(err).Msg("the embedder failed; turns go on with no topic change")
+		p.sampledLog.Warn().Err(err).Msg("the embedder failed; turns go on with no topic change")
 	}
 }

@@ -17,6 +17,8 @@ type cached struct {
 	*users.User
 	size  int
 	place *list.Element
+	// used is when the user was last needed, in Unix milliseconds.
+	used int64
 	// firstUnsaved is the oldest commit that the user's snapshot lacks, or 0.
 	firstUnsaved uint64
 	// secretsUnsaved says that the user is in Partition.unsavedSecrets.
@@ -36,12 +38,19 @@ type cache struct {
 
 func newCache() *cache { return &cache{users: map[keyring.Ref]*cached{}} }
 
-func (c *cache) add(u *users.User) *cached {
-	s := &cached{User: u, stranger: u.Secrets.Version == 0 && u.Damage == nil}
+func (c *cache) add(u *users.User, now int64) *cached {
+	s := &cached{User: u, used: now, stranger: u.Secrets.Version == 0 && u.Damage == nil}
 	s.place = c.saved.PushBack(s)
 	c.users[u.Ref] = s
 	c.weigh(s)
 	return s
+}
+
+func (c *cache) use(s *cached, now int64) {
+	s.used = now
+	if s.firstUnsaved == 0 {
+		c.saved.MoveToBack(s.place)
+	}
 }
 
 func (c *cache) weigh(s *cached) {
@@ -74,33 +83,37 @@ func (c *cache) markSaved(s *cached) {
 	c.weigh(s)
 }
 
-func (c *cache) oldestUnsaved() *cached {
-	if front := c.unsaved.Front(); front != nil {
+func (c *cache) oldestUnsaved() *cached { return first(&c.unsaved) }
+
+// leastRecent returns the next user to drop, or nil.
+func (c *cache) leastRecent() *cached { return first(&c.saved) }
+
+// drop removes a saved user, whose secrets must be saved too.
+func (c *cache) drop(s *cached) {
+	c.saved.Remove(s.place)
+	c.bytes -= s.size
+	delete(c.users, s.Ref)
+}
+
+func first(queue *list.List) *cached {
+	if front := queue.Front(); front != nil {
 		return front.Value.(*cached)
 	}
 	return nil
 }
 
-// shrink drops saved users until the cache fits. No user may have unsaved secrets.
-func (c *cache) shrink(limit int) {
-	for c.bytes > limit && c.saved.Len() > 0 {
-		s := c.saved.Remove(c.saved.Front()).(*cached)
-		c.bytes -= s.size
-		delete(c.users, s.Ref)
-	}
-}
-
 // load brings users into the cache.
 func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 	var missing []keyring.Ref
-	asked := map[keyring.Ref]bool{}
+	asked, now := map[keyring.Ref]bool{}, p.Now().UnixMilli()
 	for _, ref := range refs {
-		switch s := p.cache.users[ref]; {
-		case s == nil && !asked[ref]:
+		if s := p.cache.users[ref]; s != nil {
+			p.cache.use(s, now)
+		} else if u := p.takeFromDisk(ref); u != nil {
+			p.cache.add(u, now)
+		} else if !asked[ref] {
 			asked[ref] = true
 			missing = append(missing, ref)
-		case s != nil && s.firstUnsaved == 0:
-			p.cache.saved.MoveToBack(s.place)
 		}
 	}
 	if len(missing) == 0 {
@@ -114,7 +127,7 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 		return err
 	}
 	for _, u := range loaded {
-		if err := p.checkDamage(ctx, p.cache.add(u)); err != nil {
+		if err := p.checkDamage(ctx, p.cache.add(u, now)); err != nil {
 			return err
 		}
 	}

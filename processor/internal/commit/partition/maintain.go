@@ -83,23 +83,6 @@ func TrimEvery(retention, longest time.Duration) time.Duration {
 	return min(max(retention/8, time.Second), longest)
 }
 
-// evictOverBudget brings the cache back within its budget.
-func (p *Partition) evictOverBudget(ctx context.Context) error {
-	if p.cache.bytes <= p.CacheBytes {
-		return nil
-	}
-	for p.cache.unsavedBytes > p.CacheBytes {
-		if err := p.snapshot(ctx, largestRound); err != nil {
-			return err
-		}
-	}
-	if err := p.saveSecrets(ctx); err != nil {
-		return err
-	}
-	p.cache.shrink(p.CacheBytes)
-	return nil
-}
-
 // Release saves every user, so that the next owner has nothing to refold.
 func (p *Partition) Release(ctx context.Context) error {
 	for {

@@ -26,6 +26,7 @@ import (
 	"github.com/turnfold/turnfold/processor/internal/commit/journal"
 	"github.com/turnfold/turnfold/processor/internal/commit/timers"
 	"github.com/turnfold/turnfold/processor/internal/metrics"
+	"github.com/turnfold/turnfold/processor/internal/storage/diskcache"
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
@@ -54,8 +55,11 @@ type Env struct {
 	Remote embedding.Embedder
 	// Archive keeps expired conversations. It may be given the same ones twice.
 	Archive func(ctx context.Context, conversations []byte) error
-	// CacheBytes is how much memory one partition's users may take.
-	CacheBytes int
+	// CacheBytes is how much memory one partition's users may take. Active ones may take
+	// PeakCacheBytes, if that is more.
+	CacheBytes, PeakCacheBytes int
+	// DiskCache takes the users who leave memory. It may be nil.
+	DiskCache *diskcache.Cache
 	// DiskProblem returns why nothing should be written now, or nil.
 	DiskProblem func() error
 	Now         func() time.Time
@@ -82,10 +86,10 @@ type Partition struct {
 	// config is taken once for each call, so that a commit has one version of the settings.
 	config *journal.Config
 	log    zerolog.Logger
-	// embedderLog is sampled, since an outage fails every commit.
-	embedderLog zerolog.Logger
-	buckets     users.Buckets
-	subjects    store.Subjects
+	// sampledLog is for faults that every commit would meet again.
+	sampledLog zerolog.Logger
+	buckets    users.Buckets
+	subjects   store.Subjects
 
 	// tip is the journal's last message, and folded the last one that the cache reflects.
 	tip, folded uint64
@@ -108,6 +112,8 @@ type Partition struct {
 	rates                     buckets[keyring.Ref]
 	refusals                  buckets[refusalKey]
 	unarmed                   timers.Pending
+	// diskKey seals what this owner puts in the disk cache, and is stored nowhere.
+	diskKey *keyring.Key
 	// arrivals are admitted and not yet folded. entryBuffer is scratch space.
 	arrivals    []arrival
 	entryBuffer []byte
@@ -118,17 +124,18 @@ type Partition struct {
 func newPartition(env *Env, index int) *Partition {
 	buckets := env.Buckets(index)
 	return &Partition{
-		Env:         env,
-		index:       index,
-		config:      env.History.Current(),
-		label:       strconv.Itoa(index),
-		log:         env.Log.With().Int("partition", index).Logger(),
-		embedderLog: env.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
-		buckets:     buckets,
-		subjects:    buckets.Subjects,
-		holds:       holds{byUser: map[keyring.Ref]*hold{}},
-		cache:       newCache(),
-		unarmed:     timers.Pending{},
+		Env:        env,
+		index:      index,
+		config:     env.History.Current(),
+		label:      strconv.Itoa(index),
+		log:        env.Log.With().Int("partition", index).Logger(),
+		diskKey:    keyring.Ephemeral(),
+		sampledLog: env.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
+		buckets:    buckets,
+		subjects:   buckets.Subjects,
+		holds:      holds{byUser: map[keyring.Ref]*hold{}},
+		cache:      newCache(),
+		unarmed:    timers.Pending{},
 	}
 }
 

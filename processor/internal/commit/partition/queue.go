@@ -3,6 +3,7 @@ package partition
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/turnfold/turnfold/processor/internal/storage/store"
 )
@@ -21,6 +22,12 @@ type queue struct {
 	msgs   []store.Message
 	bytes  int
 	behind uint64
+	// tookFull is when the last batch was taken, if that was full, and took its length.
+	tookFull time.Time
+	took     int
+	// pace is the time for one command, as the last batch showed. It is 0 unless that was full,
+	// because a small batch says little about a large one.
+	pace time.Duration
 }
 
 func newQueue() *queue {
@@ -52,7 +59,15 @@ func (q *queue) full() bool { return len(q.msgs) >= batchMessages || q.bytes >= 
 func (q *queue) take() []store.Message {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	msgs := q.msgs
+	msgs, now := q.msgs, time.Now()
+	q.pace = 0
+	if !q.tookFull.IsZero() {
+		q.pace = now.Sub(q.tookFull) / time.Duration(q.took)
+	}
+	q.tookFull, q.took = time.Time{}, len(msgs)
+	if q.full() {
+		q.tookFull = now
+	}
 	q.msgs, q.bytes = make([]store.Message, 0, len(msgs)), 0
 	signal(q.emptied)
 	return msgs
@@ -63,6 +78,13 @@ func (q *queue) backlogged() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.behind > 2*batchMessages
+}
+
+// backlog estimates how long the commands that wait will take.
+func (q *queue) backlog() time.Duration {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.pace * time.Duration(uint64(len(q.msgs))+q.behind)
 }
 
 func signal(c chan struct{}) {

@@ -90,6 +90,7 @@ func (w *rewrapping) rewrap(ctx context.Context, p *Partition) error {
 		s := p.cache.users[u.Ref]
 		if s == nil {
 			s = &cached{User: u}
+			p.DiskCache.Take(u.Ref) // it has the old wrapping
 		}
 		// A key that does not open is lost under any master key.
 		if s.Key == nil || !w.isOld(s.Secrets) {

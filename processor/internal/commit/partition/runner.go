@@ -184,6 +184,9 @@ func (r *Runner) progress() (purgeable, taken uint64, advanced <-chan struct{}) 
 	return r.purgeable, r.taken, r.advanced
 }
 
+// Backlog estimates how long the partition needs for the commands that wait. It is 0 while it keeps up.
+func (r *Runner) Backlog() time.Duration { return r.queue.backlog() }
+
 // AwaitTaken returns once the command at an inbox sequence has been published, ignored or held.
 func (r *Runner) AwaitTaken(ctx context.Context, seq uint64) error {
 	for {

@@ -18,8 +18,8 @@ const (
 
 // Server is the embedded server, as a Watcher steers it.
 type Server interface {
-	// RefuseCommands answers publishers with the reason, or takes their commands again if that is "".
-	RefuseCommands(reason string) error
+	// RefuseCommands starts or stops telling publishers that the disk is full.
+	RefuseCommands(on bool) error
 	// StorageFault returns an error if a failed write has stopped a stream.
 	StorageFault() error
 	// ReopenStorage reads the streams from their files again.
@@ -89,10 +89,10 @@ func (w *Watcher) report(problem error) {
 	switch {
 	case before == nil && problem != nil:
 		w.since = time.Now()
-		err = w.Server.RefuseCommands("Turnfold's disk is full or failing; send it again later")
+		err = w.Server.RefuseCommands(true)
 		w.Log.Error().Err(problem).Msg("refusing new commands")
 	case before != nil && problem == nil:
-		err = w.Server.RefuseCommands("")
+		err = w.Server.RefuseCommands(false)
 		w.Log.Info().Msg("the disk has room again; taking commands")
 	}
 	if err != nil {

@@ -41,6 +41,12 @@ func newKey(secret []byte) (*Key, error) {
 	return &Key{aead}, err
 }
 
+// Ephemeral returns a random key that cannot be stored.
+func Ephemeral() *Key {
+	key, _ := newKey(randomKey()) // only a wrong size fails
+	return key
+}
+
 // Seal encrypts data so that it opens only for the same owner.
 func (k *Key) Seal(owner Ref, data []byte) []byte { return k.aead.Seal(nil, nil, data, owner[:]) }
 

@@ -161,6 +161,10 @@ func (u *User) loadSecrets(ring *keyring.Ring, data []byte) (err error) {
 	if err != nil || u.Secrets.Key == nil {
 		return err
 	}
+	return u.unwrapKey(ring)
+}
+
+func (u *User) unwrapKey(ring *keyring.Ring) (err error) {
 	u.Key, err = ring.Unwrap(u.Ref, u.Secrets.Key)
 	if err != nil {
 		return fmt.Errorf("open the user's key: %w", err)
