@@ -112,6 +112,8 @@ type Partition struct {
 	rates                     buckets[keyring.Ref]
 	refusals                  buckets[refusalKey]
 	unarmed                   timers.Pending
+	// snapshotBytes is a moving mean of what one snapshot writes.
+	snapshotBytes int
 	// diskKey seals what this owner puts in the disk cache, and is stored nowhere.
 	diskKey *keyring.Key
 	// arrivals are admitted and not yet folded. entryBuffer is scratch space.
