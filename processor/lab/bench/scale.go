@@ -56,7 +56,7 @@ func (b *run) measureScale(ctx context.Context) error {
 		}{
 			{"being opened", chats{users: b.Sessions, last: 1}.turns},
 			{fmt.Sprint(active.users, " of them active"), active.turns},
-			{"all active", scattered(active.users, b.Sessions, b.Turns/10)},
+			{"all active", scattered(active.users, b.Sessions, b.Turns/2)},
 		} {
 			memory := c.peakMemory()
 			rate, err := c.rate(ctx, phase.turns)
