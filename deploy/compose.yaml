@@ -71,7 +71,8 @@ services:
       TURNFOLD_MASTER_KEY: ${TURNFOLD_MASTER_KEY:?}
       TURNFOLD_STORE_KEY: ${TURNFOLD_STORE_KEY:?}
       TURNFOLD_CONFIG: /etc/turnfold/support.yaml
-    volumes: ["./configs:/etc/turnfold:ro"]
+    # /tmp is for the disk cache.
+    volumes: ["./configs:/etc/turnfold:ro", /tmp]
 
   # A worker gets a token, never the signing key.
   worker:

@@ -35,7 +35,7 @@ api:
 # roles counts: --set-file config=support.yaml. A change restarts the pods one at a time.
 config: ""
 
-# Leave room above processor.cacheMegabytes (512).
+# By default the cache of users may take a quarter of the memory limit.
 resources:
   requests: {cpu: 500m, memory: 1Gi}
   limits: {memory: 2Gi}

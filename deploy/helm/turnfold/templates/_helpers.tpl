@@ -32,6 +32,7 @@ securityContext:
   capabilities: {drop: [ALL]}
 volumeMounts:
   - {name: files, mountPath: /etc/turnfold, readOnly: true}
+  - {name: scratch, mountPath: /tmp}
 {{- end -}}
 
 {{- define "turnfold.natsEnv" -}}
@@ -45,6 +46,7 @@ volumeMounts:
 {{- end -}}
 
 {{- define "turnfold.volumes" -}}
+- {name: scratch, emptyDir: {}}
 - name: files
   projected:
     sources:
