@@ -21,28 +21,25 @@ type cached struct {
 	used int64
 	// firstUnsaved is the oldest commit that the user's snapshot lacks, or 0.
 	firstUnsaved uint64
-	// reloaded says that the stored snapshot is from before the user last came into memory.
-	reloaded bool
 	// secretsUnsaved says that the user is in Partition.unsavedSecrets.
 	secretsUnsaved bool
 	// stranger says that the secrets bucket has no record of the user yet.
 	stranger bool
 }
 
-// cache holds users in queues. Only saved users can be dropped, least recently used first.
-// Unsaved ones are queued in the order of their first change, so the oldest is the partition's
-// checkpoint. They are saved in that order too, unless they are reloaded and wait for the sweep.
+// cache holds users in two queues. Only saved users can be dropped, least recently
+// used first. Unsaved ones wait for a snapshot in the order of their first change,
+// so the front of that queue is the partition's checkpoint.
 type cache struct {
-	users                   map[keyring.Ref]*cached
-	saved, unsaved, unswept list.List
-	sweep                   sweep
-	bytes, unsavedBytes     int
+	users               map[keyring.Ref]*cached
+	saved, unsaved      list.List
+	bytes, unsavedBytes int
 }
 
 func newCache() *cache { return &cache{users: map[keyring.Ref]*cached{}} }
 
 func (c *cache) add(u *users.User, now int64) *cached {
-	s := &cached{User: u, used: now, reloaded: u.Revision != 0, stranger: u.Secrets.Version == 0 && u.Damage == nil}
+	s := &cached{User: u, used: now, stranger: u.Secrets.Version == 0 && u.Damage == nil}
 	s.place = c.saved.PushBack(s)
 	c.users[u.Ref] = s
 	c.weigh(s)
@@ -71,10 +68,7 @@ func (c *cache) weigh(s *cached) {
 func (c *cache) markUnsaved(s *cached, commit uint64) {
 	if s.firstUnsaved == 0 {
 		c.saved.Remove(s.place)
-		s.place, s.firstUnsaved = c.unsavedQueue(s).PushBack(s), commit
-		if s.reloaded {
-			c.sweep.add(s)
-		}
+		s.place, s.firstUnsaved = c.unsaved.PushBack(s), commit
 		c.unsavedBytes += s.size
 	}
 	c.weigh(s)
@@ -82,55 +76,30 @@ func (c *cache) markUnsaved(s *cached, commit uint64) {
 
 func (c *cache) markSaved(s *cached) {
 	if s.firstUnsaved != 0 {
-		c.unsavedQueue(s).Remove(s.place)
-		s.place, s.firstUnsaved, s.reloaded = c.saved.PushBack(s), 0, false
+		c.unsaved.Remove(s.place)
+		s.place, s.firstUnsaved = c.saved.PushBack(s), 0
 		c.unsavedBytes -= s.size
 	}
 	c.weigh(s)
 }
 
-func (c *cache) unsavedQueue(s *cached) *list.List {
-	if s.reloaded {
-		return &c.unswept
-	}
-	return &c.unsaved
-}
-
-// allUnsaved yields the unsaved users, the oldest first. The cache must not change meanwhile.
-func (c *cache) allUnsaved(yield func(*cached) bool) {
-	for a, b := c.unsaved.Front(), c.unswept.Front(); a != nil || b != nil; a = a.Next() {
-		if a == nil || b != nil && b.Value.(*cached).firstUnsaved < a.Value.(*cached).firstUnsaved {
-			a, b = b, a
-		}
-		if !yield(a.Value.(*cached)) {
-			return
-		}
-	}
-}
-
-// oldestUnsaved returns up to n users.
-func (c *cache) oldestUnsaved(n int) (oldest []*cached) {
-	for s := range c.allUnsaved {
-		if oldest = append(oldest, s); len(oldest) == n {
-			break
-		}
-	}
-	return oldest
-}
+func (c *cache) oldestUnsaved() *cached { return first(&c.unsaved) }
 
 // leastRecent returns the next user to drop, or nil.
-func (c *cache) leastRecent() *cached {
-	if front := c.saved.Front(); front != nil {
-		return front.Value.(*cached)
-	}
-	return nil
-}
+func (c *cache) leastRecent() *cached { return first(&c.saved) }
 
 // drop removes a saved user, whose secrets must be saved too.
 func (c *cache) drop(s *cached) {
 	c.saved.Remove(s.place)
 	c.bytes -= s.size
 	delete(c.users, s.Ref)
+}
+
+func first(queue *list.List) *cached {
+	if front := queue.Front(); front != nil {
+		return front.Value.(*cached)
+	}
+	return nil
 }
 
 // load brings users into the cache.

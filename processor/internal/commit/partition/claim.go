@@ -183,8 +183,8 @@ func (p *Partition) refoldTail(ctx context.Context, before journal.Commit) error
 		return err
 	}
 	p.folded, p.published = p.tip, store.Position{Commit: p.tip}
-	for s := range p.cache.allUnsaved {
-		p.dropClosedOriginals(s)
+	for place := p.cache.unsaved.Front(); place != nil; place = place.Next() {
+		p.dropClosedOriginals(place.Value.(*cached))
 	}
 	return p.loadHolds(ctx)
 }

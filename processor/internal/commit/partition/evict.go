@@ -23,7 +23,7 @@ func (p *Partition) evictOverBudget(ctx context.Context) error {
 	}
 	peak := max(p.CacheBytes, p.PeakCacheBytes)
 	for p.cache.unsavedBytes > peak {
-		if err := p.snapshot(ctx, p.cache.oldestUnsaved(largestRound)); err != nil {
+		if err := p.snapshot(ctx, largestRound); err != nil {
 			return err
 		}
 	}

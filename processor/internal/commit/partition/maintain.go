@@ -70,10 +70,10 @@ func TrimEvery(retention, longest time.Duration) time.Duration {
 // Release saves every user, so that the next owner has nothing to refold.
 func (p *Partition) Release(ctx context.Context) error {
 	for {
-		if err := p.snapshot(ctx, p.cache.oldestUnsaved(largestRound)); err != nil {
+		if err := p.snapshot(ctx, largestRound); err != nil {
 			return err
 		}
-		if p.cache.oldestUnsaved(1) == nil {
+		if p.cache.oldestUnsaved() == nil {
 			return p.saveCursor(ctx)
 		}
 	}

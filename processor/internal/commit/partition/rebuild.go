@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/turnfold/turnfold/processor/internal/storage/keyring"
+	"github.com/turnfold/turnfold/processor/internal/storage/store"
 	"github.com/turnfold/turnfold/processor/internal/storage/users"
 )
 
@@ -34,10 +35,8 @@ func (p *Partition) Restore(ctx context.Context, refs []keyring.Ref, choose func
 		}
 	}
 	replaced := p.sessions.LastWrite()
-	if len(restored) > 0 {
-		if err := p.snapshot(ctx, restored); err != nil {
-			return err
-		}
+	if err := p.saveNow(ctx, restored); err != nil {
+		return err
 	}
 	// Only now, so that a crash leaves the user stopped and not on the old snapshot.
 	for _, s := range resumed {
@@ -72,4 +71,23 @@ func (p *Partition) removeStrays(ctx context.Context, refs []keyring.Ref) error 
 		return err
 	}
 	return p.sessions.Advance(ctx, p.sessions.Mark().Progress, strays...)
+}
+
+// saveNow takes these users' snapshots out of turn.
+func (p *Partition) saveNow(ctx context.Context, restored []*cached) error {
+	if len(restored) == 0 {
+		return nil
+	}
+	if err := p.armTimers(ctx); err != nil {
+		return err
+	}
+	var msgs []store.Message
+	for _, s := range restored {
+		var err error
+		msgs, err = p.addSnapshot(ctx, msgs, s)
+		if err != nil {
+			return err
+		}
+	}
+	return p.checkpoint(ctx, msgs)
 }

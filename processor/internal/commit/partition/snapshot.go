@@ -17,56 +17,45 @@ const (
 	// A round of snapshots is large enough to be worth a batch, and keeps commands waiting only briefly.
 	smallestRound, largestRound = 48, 500
 	roundBytes                  = 512 << 10
-	// sweepPatience is how long users who are due in the sweep wait for a round to fill.
-	sweepPatience = time.Second
 )
 
 // snapshotDue saves a round if one is due. Each unsaved user falls due once per lag, so they
 // are saved at an even pace and not in a wave.
 func (p *Partition) snapshotDue(ctx context.Context, now time.Time) error {
-	unsaved, sweep := p.cache.unsaved.Len(), &p.cache.sweep
-	sweep.advance(now)
-	if unsaved+p.cache.unswept.Len()+len(sweep.due) == 0 && p.sessions.Mark().Next.Commit == p.folded {
+	unsaved := p.cache.unsaved.Len()
+	if unsaved == 0 && p.sessions.Mark().Next.Commit == p.folded {
 		p.wroteCheckpoint = now
 		return nil
 	}
 	lag := min(max(time.Duration(unsaved*(p.snapshotBytes-smallSnapshot)/snapshotRate)*time.Second, shortestLag), longestLag)
 	waited := min(now.Sub(p.wroteCheckpoint), lag)
-	due := int((time.Duration(unsaved)*waited + lag - 1) / lag)
-	all := due + len(sweep.due)
-	if all < smallestRound && (all-1)*p.snapshotBytes < roundBytes && waited < lag && (len(sweep.due) == 0 || waited < sweepPatience) {
+	due := int(time.Duration(unsaved) * waited / lag)
+	if due < smallestRound && due*p.snapshotBytes < roundBytes && waited < lag {
 		return nil
 	}
-	round := sweep.take(largestRound)
-	for place := p.cache.unsaved.Front(); place != nil && due > 0 && len(round) < largestRound; place, due = place.Next(), due-1 {
-		round = append(round, place.Value.(*cached))
-	}
-	return p.snapshot(ctx, round)
+	return p.snapshot(ctx, min(due, largestRound))
 }
 
-// snapshot saves users and moves the checkpoint. All events of the folded commits must be published.
-func (p *Partition) snapshot(ctx context.Context, round []*cached) error {
+// snapshot saves a round of the users who have been unsaved longest, and moves
+// the checkpoint. All events of the folded commits must be published.
+func (p *Partition) snapshot(ctx context.Context, round int) error {
 	// Past the checkpoint, a successor no longer derives these from the journal.
 	if err := p.armTimers(ctx); err != nil {
 		return err
 	}
 	var msgs []store.Message
-	for _, s := range round {
+	for range round {
+		s := p.cache.oldestUnsaved()
+		if s == nil {
+			break
+		}
 		var err error
 		msgs, err = p.addSnapshot(ctx, msgs, s)
 		if err != nil {
 			return err
 		}
 	}
-	if err := p.checkpoint(ctx, msgs); err != nil {
-		return err
-	}
-	for _, s := range round {
-		if s.State != nil {
-			s.Revision = p.sessions.LastWrite()
-		}
-	}
-	return nil
+	return p.checkpoint(ctx, msgs)
 }
 
 // addSnapshot adds a user's snapshot to those for the next checkpoint, first storing them if they are enough.
@@ -109,8 +98,8 @@ func (p *Partition) checkpoint(ctx context.Context, snapshots []store.Message) e
 		return err
 	}
 	next := p.folded
-	if oldest := p.cache.oldestUnsaved(1); oldest != nil {
-		next = oldest[0].firstUnsaved
+	if oldest := p.cache.oldestUnsaved(); oldest != nil {
+		next = oldest.firstUnsaved
 	}
 	p.wroteCheckpoint = p.Now()
 	return p.sessions.Advance(ctx, store.Progress{Next: store.Position{Commit: next}, Tip: p.tip, Timer: p.written.Timer}, snapshots...)

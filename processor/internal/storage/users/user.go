@@ -59,7 +59,7 @@ type User struct {
 	Key *keyring.Key
 	// State is nil until the user's first entry of this generation.
 	State *state.User
-	// Revision is the sequence of the snapshot that Load read. An owner sets it to the end of its own write.
+	// Revision is the sequence of the snapshot that Load read.
 	Revision uint64
 	// Damage says why the stored user could not be read.
 	Damage error
