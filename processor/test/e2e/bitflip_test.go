@@ -60,8 +60,12 @@ func storeToFlip(t *testing.T, killed, backlog bool) string {
 	if !killed {
 		s.stopAll()
 	}
-	folder := t.TempDir()
-	check(os.CopyFS(folder, os.DirFS(s.dir))) // of a running store, it is what a kill leaves
+	// A copy of a running store is what a kill leaves. It fails if the broker removes a file meanwhile.
+	var folder string
+	s.await("a copy of the store", func() bool {
+		folder = t.TempDir()
+		return os.CopyFS(folder, os.DirFS(s.dir)) == nil
+	})
 	s.stopAll()
 	return folder
 }

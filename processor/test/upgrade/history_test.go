@@ -43,6 +43,7 @@ func TestSessionsOfFormat1GetTheirHistoryFromTheJournal(t *testing.T) {
 			}
 
 			s.do(identity.Ops, "ayu", events.Forgotten, fields{"type": "forget", "id": "forget", "turnId": "a4"})
+			check(s.service.Close())
 			after := start(t, os.DirFS(s.dir)).history("ayu")
 			if strings.Contains(after, "a4 ") || !strings.HasSuffix(after, "It is on its way.\n") || strings.Count(after, "\n") != strings.Count(before, "\n")-2 {
 				t.Errorf("after forgetting a turn of\n%sthe history is\n%s", before, after)
