@@ -20,6 +20,7 @@ type Metrics struct {
 	Backlog          prometheus.Gauge
 	Held             *prometheus.GaugeVec
 	CacheBytes       *prometheus.GaugeVec
+	Loads            *prometheus.CounterVec
 	Commands         prometheus.Counter
 	Events           *prometheus.CounterVec
 	Rejections       *prometheus.CounterVec
@@ -62,6 +63,7 @@ func New() *Metrics {
 		Backlog:      with.NewGauge(prometheus.GaugeOpts{Name: "turnfold_backlog_seconds", Help: "How long most partitions need for the commands that wait."}),
 		Held:         byPartition("turnfold_users_held", "Users whose commands wait for an issuer's keys."),
 		CacheBytes:   byPartition("turnfold_cache_bytes", "Estimated size of the users in memory."),
+		Loads:        counterBy("source", "turnfold_user_loads_total", "Users brought into memory, from the disk cache or from the broker. New users count as the latter."),
 		Commands:     counter("turnfold_commands_total", "Commands taken from the inbox."),
 		Events:       counterBy("type", "turnfold_events_total", "Events published."),
 		Rejections:   counterBy("code", "turnfold_rejections_total", "Commands rejected."),

@@ -111,6 +111,7 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 			p.cache.use(s, now)
 		} else if u := p.takeFromDisk(ref); u != nil {
 			p.cache.add(u, now)
+			p.Metrics.Loads.WithLabelValues("disk").Inc()
 		} else if !asked[ref] {
 			asked[ref] = true
 			missing = append(missing, ref)
@@ -119,6 +120,7 @@ func (p *Partition) load(ctx context.Context, refs []keyring.Ref) error {
 	if len(missing) == 0 {
 		return nil
 	}
+	p.Metrics.Loads.WithLabelValues("broker").Add(float64(len(missing)))
 	loaded, err := p.buckets.Load(ctx, p.fresh(), missing)
 	if err == nil {
 		err = p.markLost(ctx, loaded)
