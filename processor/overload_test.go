@@ -79,7 +79,10 @@ embedding: {provider: openai, url: %q, model: slow, timeoutSeconds: 300}`, embed
 	}
 	request := orPanic(http.NewRequest(http.MethodPost, i.APIURL()+"/api/commands", strings.NewReader(`{"type":"turn","role":"user","content":"Halo"}`)))
 	request.Header = http.Header{"Authorization": {events.BearerPrefix + channel.Token()}, "X-Turnfold-User": {"web"}, "Content-Type": {"application/json"}}
-	response := orPanic(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	body := string(orPanic(io.ReadAll(response.Body)))
 	_ = response.Body.Close()
 	if response.StatusCode != http.StatusTooManyRequests || response.Header.Get("Retry-After") == "" || !strings.Contains(body, `"overloaded"`) {

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // The heap may grow by this much between collections: at least by a third, and at most fourfold.
@@ -15,6 +17,9 @@ const heapHeadroom = 768 << 20
 func paceCollections() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
+	}
+	if limit, err := memlimit.FromCgroup(); err == nil { // the headroom must not take a container past its limit
+		debug.SetMemoryLimit(int64(limit / 10 * 9))
 	}
 	const least, most = 33, 400
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
