@@ -7,6 +7,7 @@ import (
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
+	"github.com/turnfold/turnfold/state"
 )
 
 // desk is the shop with the built-in tools, a tool that an agent approves, and one that the user does.
@@ -196,4 +197,23 @@ func TestContextIsForOneTurn(t *testing.T) {
 	c.wait(time.Hour)
 	c.entries = nil
 	lacks(t, c.kept(), "17 hari")
+}
+
+func TestAHandBackAfterALostEntryWaitsForOpenCalls(t *testing.T) {
+	c := newChat(t, shop)
+	c.says("Where is it?")
+	c.send(with{"type": "handoff", "to": "human"})
+	lost := len(c.entries)
+	c.wait(31 * time.Minute).window()
+	c.calls(call("c1", "lookup", "{}")).is(events.ToolAuthorized)
+	for _, u := range []**state.User{&c.user, &c.twin} {
+		*u = state.NewUser("ayu", 0)
+		for i := range c.entries {
+			if i != lost {
+				c.rules.Replay(*u, c.entry(i))
+			}
+		}
+	}
+	equal(t, "windows while the call is open", c.wait(time.Second).count(events.Window), 0)
+	c.result("c1", "On its way.").window()
 }

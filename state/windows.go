@@ -82,6 +82,7 @@ func (a *applier) askModel(s *session, editor *window.Editor) {
 	s.supersede()
 	switch {
 	case s.Phase != phaseBot:
+	case s.blocked(): // only after entries were lost; the calls' results or their timeout bring the window
 	case a.budgetSpent:
 		a.failTurn(s, events.ReasonOverBudget)
 	case s.Windows.Steps >= a.settings.Conversation.MaxStepsPerTurn:
