@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/policies/identity"
@@ -77,6 +78,26 @@ func TestDataIsEncryptedAndSurvivesAWrongKey(t *testing.T) {
 	worker := start(t, o).dial(tokenOf(identity.Worker))
 	if got := must(must(worker.js.Consumer(t.Context(), "TURNFOLD_OUT", "workers-support")).Next()).Data(); string(got) != secret {
 		t.Errorf("after the restart the event is %q", got)
+	}
+}
+
+func TestAFiredTimerIsNoErrorAtTheNextStart(t *testing.T) {
+	o := options(t)
+	f := start(t, o)
+	timers := must(f.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "TIMERS", Subjects: []string{"timer.*"}, AllowAtomicPublish: true, AllowMsgSchedules: true}))
+	check(f.conn.PublishMsg(&nats.Msg{Subject: "timer.due", Header: nats.Header{
+		"Nats-Batch-Id": {"b"}, "Nats-Batch-Sequence": {"1"},
+		jetstream.ScheduleHeader: {"@at 2020-01-01T00:00:00Z"}, jetstream.ScheduleTargetHeader: {"timer.fired"},
+	}}))
+	must(f.js.PublishMsg(t.Context(), &nats.Msg{Subject: "timer.other", Header: nats.Header{"Nats-Batch-Id": {"b"}, "Nats-Batch-Sequence": {"2"}, "Nats-Batch-Commit": {"1"}}}))
+	eventually(t, "the timer has fired", func() bool {
+		_, err := timers.GetLastMsgForSubject(t.Context(), "timer.fired")
+		return err == nil
+	})
+	f.Close()
+
+	if log := start(t, o).log.String(); strings.Contains(log, `"level":"error"`) {
+		t.Error(log)
 	}
 }
 

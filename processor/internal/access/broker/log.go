@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"strings"
 	"sync"
@@ -40,7 +42,25 @@ func (l *serverLog) write(level zerolog.Level, format string, args []any) {
 
 func (l *serverLog) Noticef(format string, args ...any) { l.write(zerolog.DebugLevel, format, args) }
 func (l *serverLog) Warnf(format string, args ...any)   { l.write(zerolog.WarnLevel, format, args) }
-func (l *serverLog) Errorf(format string, args ...any)  { l.write(zerolog.ErrorLevel, format, args) }
+
+func (l *serverLog) Errorf(format string, args ...any) {
+	level := zerolog.ErrorLevel
+	if isFinishedBatch(format, args) {
+		level = zerolog.DebugLevel
+	}
+	l.write(level, format, args)
+}
+
+// isFinishedBatch knows a false alarm at start. The server takes any stream that ends with a message
+// from the middle of a batch for interrupted, but a fired timer has its schedule's batch headers.
+// Only a batch that was really interrupted still has its staged files.
+func isFinishedBatch(format string, args []any) bool {
+	if !strings.Contains(format, "Failed restoring partial batch write") {
+		return false
+	}
+	err, _ := args[len(args)-1].(error)
+	return errors.Is(err, fs.ErrNotExist)
+}
 
 // Debugf and Tracef would show messages and tokens.
 func (*serverLog) Debugf(string, ...any) {}
