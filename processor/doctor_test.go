@@ -36,8 +36,8 @@ func TestTheDoctorFindsWhatIsWrong(t *testing.T) {
 
 	channel, js := i.outsider(events.PartyChannel), orPanic(jetstream.New(i.conn))
 	orPanic(0, channel.Send(t.Context(), "ayu", client.UserTurn("", "Halo")))
-	i.await("the window is reported", func() bool { return strings.Contains(i.page("/metrics"), "turnfold_no_worker 1") })
-	wantIn(t, i.log.String(), "no worker takes the waiting windows")
+	i.await("the window is reported", func() bool { return strings.Contains(i.log.String(), "no worker takes the waiting windows") })
+	wantIn(t, i.page("/metrics"), "turnfold_no_worker 1")
 	wantIn(t, i.diagnose(), "problem workers: no worker is running, and windows wait (1)")
 
 	i.work(echoRequest)

@@ -17,6 +17,7 @@ import (
 	"github.com/turnfold/turnfold/events"
 	"github.com/turnfold/turnfold/processor/internal/access/broker"
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
+	"github.com/turnfold/turnfold/processor/internal/killtest"
 	"github.com/turnfold/turnfold/processor/internal/logtest"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
@@ -60,12 +61,7 @@ func storeToFlip(t *testing.T, killed, backlog bool) string {
 	if !killed {
 		s.stopAll()
 	}
-	// A copy of a running store is what a kill leaves. It fails if the broker removes a file meanwhile.
-	var folder string
-	s.await("a copy of the store", func() bool {
-		folder = t.TempDir()
-		return os.CopyFS(folder, os.DirFS(s.dir)) == nil
-	})
+	folder := killtest.Copy(t, s.dir)
 	s.stopAll()
 	return folder
 }

@@ -75,7 +75,7 @@ func TestAFullOutputMakesProcessingWaitAndSayWhy(t *testing.T) {
 	s.say("ayu", "m3", "third")
 	claims := s.end("TURNFOLD_JOURNAL")
 	s.await("more attempts", func() bool { return s.end("TURNFOLD_JOURNAL") >= claims+2 })
-	if attempts, _, _ := heard.Pending(); attempts != 1 {
+	if attempts, _, _ := heard.Pending(); attempts > 1 { // none, if the cursor found the output full first
 		t.Errorf("a plain subscriber heard the refused window %d times", attempts)
 	}
 	limitOutput(func(*jetstream.StreamInfo) int64 { return -1 })

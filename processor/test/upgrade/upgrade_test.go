@@ -19,6 +19,7 @@ import (
 	"github.com/turnfold/turnfold/processor"
 	"github.com/turnfold/turnfold/processor/internal/api/ops"
 	"github.com/turnfold/turnfold/processor/internal/api/ops/rpc"
+	"github.com/turnfold/turnfold/processor/internal/killtest"
 	"github.com/turnfold/turnfold/processor/internal/logtest"
 	"github.com/turnfold/turnfold/processor/internal/query/replay"
 )
@@ -84,8 +85,7 @@ func TestAnUpgradeSurvivesAKillHalfWay(t *testing.T) {
 	first.findTimer()
 	first.say("ayu", "other", "h1", "Is the PEPAYA shop open?")
 
-	// A copy of a running store is what a kill leaves.
-	s := start(t, os.DirFS(first.dir))
+	s := start(t, os.DirFS(killtest.Copy(t, first.dir)))
 	s.wantText("a session since the upgrade", string(s.say("ayu", "other", "h2", "And on Sunday?").Request), "PEPAYA")
 	s.wantText("a value from before it", s.answer("ayu", "default", "a5", "To [EMAIL_1]").Content, "ayu@example.com")
 	s.findJournal()

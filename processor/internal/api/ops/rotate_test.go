@@ -65,7 +65,7 @@ func TestRotationWaitsForAnInstanceThatLacksTheKeyAndResumes(t *testing.T) {
 	s := outside(t, "")
 	s.crowd(20, 1)
 	elsewhere := t.TempDir()
-	check(os.CopyFS(elsewhere, os.DirFS(s.options.Dir)))
+	check(os.CopyFS(filepath.Join(elsewhere, "keys"), os.DirFS(filepath.Dir(s.masterFile()))))
 	defer s.join(elsewhere)()
 	before := s.status().MasterKey
 
