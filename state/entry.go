@@ -76,7 +76,8 @@ type decisions struct {
 	OverBudget  bool   `cbor:"28,keyasint,omitempty"`
 	// Partial is the redacted text of a cancelled answer.
 	Partial string `cbor:"29,keyasint,omitempty"`
-	// Removals are what an edit, a regeneration or a forget command takes out. The next two belong to the last.
+	// Removals are what an edit, a regeneration or a forget command takes out, and ForgottenKeys the
+	// profile's keys that go with them. Only a forget command has a Forgetting.
 	Removals      []removal           `cbor:"30,keyasint,omitempty"`
 	ForgottenKeys []string            `cbor:"31,keyasint,omitempty"`
 	Forgetting    *Forgetting         `cbor:"32,keyasint,omitzero"`

@@ -163,12 +163,7 @@ func (d *decider) prepareForget(a *applier, _ *session) {
 	}
 	for i := range e.Removals {
 		r := &e.Removals[i]
-		match := r.matcher()
-		for _, key := range slices.Sorted(maps.Keys(d.u.Facts)) {
-			if learnt := d.u.Facts[key]; r.covers(learnt.SessionID) && match(learnt.MessageID, learnt.TurnID) {
-				e.ForgottenKeys = append(e.ForgottenKeys, key)
-			}
-		}
+		e.ForgottenKeys = append(e.ForgottenKeys, d.u.factsFrom(r)...)
 		f.Turns = append(f.Turns, r.refs()...)
 	}
 	d.endValues(a, d.forgottenValues(), e.At)

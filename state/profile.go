@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/turnfold/turnfold/events"
@@ -40,6 +41,17 @@ func (u *User) profile() map[string]string {
 	return all
 }
 
+// factsFrom returns the keys of the facts that the model took from what is removed.
+func (u *User) factsFrom(r *removal) (keys []string) {
+	match := r.matcher()
+	for _, key := range slices.Sorted(maps.Keys(u.Facts)) {
+		if learnt := u.Facts[key]; r.covers(learnt.SessionID) && match(learnt.MessageID, learnt.TurnID) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // mergeProfile returns preferences with an update, in which an empty value removes one. It changes neither.
 func mergeProfile(profile map[string]string, update events.Profile) map[string]string {
 	if len(update) == 0 {
@@ -70,7 +82,11 @@ func (d *decider) checkProfile() *events.Rejection {
 // would change it without need is settled by the episode's first turn.
 func (d *decider) audience(s *session) {
 	c, next := &d.e.Command, s.Audience
-	next.Profile, next.Timezone = mergeProfile(d.u.profile(), c.Profile), cmp.Or(c.Timezone, d.u.Timezone)
+	profile := d.u.profile()
+	for _, key := range d.e.ForgottenKeys {
+		profile = mergeProfile(profile, events.Profile{key: ""})
+	}
+	next.Profile, next.Timezone = mergeProfile(profile, c.Profile), cmp.Or(c.Timezone, d.u.Timezone)
 	if s.Turns == 0 {
 		next.Frequent, next.FirstTime = d.u.frequentTopics(), !d.u.Returning
 	} else if maps.Equal(next.Profile, s.Audience.Profile) && next.Timezone == s.Audience.Timezone {

@@ -68,6 +68,29 @@ func TestEditWithdrawsAllThatFollowed(t *testing.T) {
 	}
 }
 
+func TestAnEditDropsTheFactsOfTheTurnsThatItWithdraws(t *testing.T) {
+	for _, pause := range []time.Duration{0, time.Hour} {
+		c := newChat(t, desk)
+		c.says("I have a gecko")
+		c.calls(call("r", "remember", `{"key":"pet","value":"a gecko"}`))
+		c.answer("Nice.")
+		c.says("I am vegan", with{"id": "u"})
+		c.calls(call("r", "remember", `{"key":"diet","value":"vegan"}`))
+		c.answer("Noted.")
+		has(t, c.send(with{"type": "regenerate"}).window().text(), "vegan")
+		c.answer("Understood.")
+		c.wait(pause)
+		c.restart()
+
+		w := c.says("I eat fish", with{"replaces": "u"}).window()
+		lacks(t, w.messages[0].Content.Text, "vegan")
+		has(t, w.text(), "No longer kept")
+		system := c.says("Suggest lunch", with{"sessionId": "b"}).window().messages[0].Content.Text
+		has(t, system, "gecko")
+		lacks(t, system, "vegan")
+	}
+}
+
 func TestWhatIsForgottenIsGone(t *testing.T) {
 	for name, naming := range map[string]func(*chat) with{
 		"turn":            func(*chat) with { return with{"turnId": "u", "sessionId": "a"} },

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/turnfold/turnfold/events"
+	"github.com/turnfold/turnfold/policies/persona"
 	"github.com/turnfold/turnfold/policies/window"
 	"github.com/turnfold/turnfold/state/transcript"
 )
@@ -14,6 +15,7 @@ import (
 const (
 	cancelledNote  = "The user stopped this request. Do not go on with it unless asked."
 	regenerateNote = "The user asks for a new answer to their latest message."
+	withdrawnFact  = "No longer kept: the user withdrew the message that this came from."
 )
 
 func unknownTurn(field string) *events.Rejection {
@@ -113,7 +115,7 @@ func (d *decider) checkReplaces(*session) *events.Rejection {
 	for i := from; i < len(items); i++ {
 		r.add(&items[i])
 	}
-	d.e.Removals = []removal{r}
+	d.e.Removals, d.e.ForgottenKeys = []removal{r}, d.u.factsFrom(&r)
 	return nil
 }
 
@@ -144,6 +146,7 @@ func (a *applier) withdraw(s *session) {
 	match := r.matcher()
 	a.dropCalls(s, &editor, "the user withdrew the request")
 	s.supersede()
+	a.withdrawFacts(s, &editor, match)
 	if len(r.Sources) > 0 {
 		editor.Withdraw(match)
 	}
@@ -156,6 +159,21 @@ func (a *applier) withdraw(s *session) {
 	s.Topics.dropOpeners(match)
 	if a.e.Opens && len(r.Turns) > 0 {
 		a.u.Frequent = nil // a close has counted them, and they cannot be taken out one by one
+	}
+}
+
+// withdrawFacts drops what the model kept from the withdrawn turns, and tells it so, that it may keep again what still holds.
+func (a *applier) withdrawFacts(s *session, editor *window.Editor, match func(id, turnID string) bool) {
+	if len(a.e.ForgottenKeys) == 0 {
+		return
+	}
+	for _, key := range a.e.ForgottenKeys {
+		delete(a.u.Facts, key)
+	}
+	for _, item := range a.u.transcript.Items(s.ID) {
+		if item.Kind == transcript.Call && item.Name == persona.RememberTool && match(item.ID, item.TurnID) {
+			editor.SetResult(item.CallID, item.Name, events.Text(withdrawnFact))
+		}
 	}
 }
 
