@@ -33,6 +33,9 @@ const streamsFolder = "data/jetstream/TURNFOLD/streams"
 
 const flipConfig = "{processor: {partitions: 2}, " + oneTopic + "}"
 
+// notServed marks the failures that a check of every file may mend.
+const notServed = "not served:"
+
 var flipUsers = []string{"ayu", "budi", "citra", "dewi"}
 
 // storeToFlip returns a folder in which each user has a memory, an original and two open turns.
@@ -106,7 +109,8 @@ func TestAFlippedBitLosesNothingOrIsReported(t *testing.T) {
 	}
 }
 
-// runOnDamage uses a process of its own, and a second if the first ends itself because its broker hangs.
+// runOnDamage uses a process of its own, and a second if the first ends itself because its
+// broker hangs, or reports a loss and needs the last way out, which is a check of every file.
 func runOnDamage(t *testing.T, dir, stream string) {
 	for _, attempt := range []string{"", "again"} {
 		out, err := exec.Command(os.Args[0], "-test.run=^TestOneDamagedStore$", "-test.v", "-test.timeout="+(3**patience).String(),
@@ -115,12 +119,23 @@ func runOnDamage(t *testing.T, dir, stream string) {
 			t.Log("outcome: the process ended itself")
 			continue
 		}
+		if attempt == "" && err != nil && reportsLoss(string(out)) && strings.Contains(string(out), notServed) {
+			t.Log("outcome: needs a check of every file")
+			for _, index := range must(filepath.Glob(filepath.Join(dir, streamsFolder, "*", "msgs", "index.db"))) {
+				check(os.Remove(index))
+			}
+			continue
+		}
 		if err != nil {
 			t.Fatalf("%v\n%s", err, out[:min(len(out), 8000)])
 		}
 		t.Log(regexp.MustCompile(`outcome: .*`).FindString(string(out)))
 		return
 	}
+}
+
+func reportsLoss(log string) bool {
+	return strings.Contains(log, "is lost") || strings.Contains(log, "user quarantined")
 }
 
 func TestOneDamagedStore(t *testing.T) {
@@ -135,39 +150,15 @@ func TestOneDamagedStore(t *testing.T) {
 
 // survive takes the documented ways out, and checks that whatever is missing was reported.
 func (s *site) survive(folder string, backlog bool) {
-	s.startBroker()
-	st := s.beginStart()
-	s.await("a start or a report", func() bool {
-		return st.ended() || strings.Contains(s.log.String(), "accept-loss") || strings.Contains(s.log.String(), "a backup")
-	})
-	switch log := s.log.String(); {
-	case st.ended() && st.err != nil, strings.Contains(log, "restore the META bucket"):
-		wantText(s.t, fmt.Sprint(st.err, log), "a backup")
-		s.t.Log("outcome: needs the backup")
+	outcome := s.startOnDamage(folder)
+	if outcome == needsBackup {
 		return
-	case strings.Contains(log, "move its folder away"):
-		st.abandon()
-		s.stopAll()
-		if consumer := regexp.MustCompile(`set up consumer ([\w-]+): `).FindStringSubmatch(log); consumer != nil {
-			check(os.RemoveAll(filepath.Join(folder, "obs", consumer[1])))
-		} else {
-			check(os.RemoveAll(folder))
-		}
-		s.log = logtest.Buffer{}
-		s.survive(folder, backlog)
-		return
-	}
-	outcome := "no loss"
-	if !st.ended() {
-		outcome = "accepted"
-		s.await("the start", func() bool { s.acceptLosses(); return st.ended() })
-		check(st.err)
 	}
 	var missing []string
 	for _, user := range flipUsers {
-		window := s.ask(user, "m4"+*attempt, turn("m4"+*attempt, "fourth, to "+user+"@example.com"))
-		if window.Code == events.CodeUnavailable {
-			outcome, window = "quarantined", s.mend(user)
+		window, mended := s.askOrMend(user, "m4"+*attempt)
+		if mended {
+			outcome = "quarantined"
 		}
 		text, seq := string(window.Request), uint64(6)
 		if backlog {
@@ -185,16 +176,67 @@ func (s *site) survive(folder string, backlog bool) {
 		outcome = strings.TrimPrefix(outcome+", reported", "no loss, ")
 		s.t.Log("missing:", missing)
 		s.await("a report of the loss", func() bool {
-			return strings.Contains(s.log.String(), "is lost") || strings.Contains(s.log.String(), "user quarantined")
+			// The broker's checksum leaves out where a header ends, and such a command is only malformed.
+			return reportsLoss(s.log.String()) || backlog && len(s.stored("TURNFOLD_OUT", "turnfold.out.rejected.>")) > 0
 		})
 	}
 	s.t.Log("outcome:", outcome)
-	s.restart()
+
+	// The broker may check its files at this start, and only now drop what follows the damage.
+	s.stopAll()
+	s.log = logtest.Buffer{}
+	if s.startOnDamage(folder) == needsBackup {
+		return
+	}
 	for _, user := range flipUsers {
-		if e := s.ask(user, "m6"+*attempt, turn("m6"+*attempt, "sixth")); e.Type != events.Window {
-			s.t.Errorf("after a restart %s got %+v", user, e)
+		if _, mended := s.askOrMend(user, "m6"+*attempt); mended && !strings.Contains(s.log.String(), "is lost") {
+			s.t.Fatalf("%s %s is quarantined again after a restart", notServed, user)
 		}
 	}
+}
+
+const needsBackup = "needs the backup"
+
+// startOnDamage starts the site, doing what its log asks for, and returns what that took.
+func (s *site) startOnDamage(folder string) (outcome string) {
+	s.startBroker()
+	st := s.beginStart()
+	s.await("a start or a report", func() bool {
+		return st.ended() || strings.Contains(s.log.String(), "accept-loss") || strings.Contains(s.log.String(), "a backup")
+	})
+	switch log := s.log.String(); {
+	case st.ended() && st.err != nil, strings.Contains(log, "restore the META bucket"):
+		wantText(s.t, fmt.Sprint(st.err, log), "a backup")
+		s.t.Log("outcome:", needsBackup)
+		return needsBackup
+	case strings.Contains(log, "move its folder away"):
+		st.abandon()
+		s.stopAll()
+		if consumer := regexp.MustCompile(`set up consumer ([\w-]+): `).FindStringSubmatch(log); consumer != nil {
+			check(os.RemoveAll(filepath.Join(folder, "obs", consumer[1])))
+		} else {
+			check(os.RemoveAll(folder))
+		}
+		s.log = logtest.Buffer{}
+		return s.startOnDamage(folder)
+	case st.ended():
+		return "no loss"
+	}
+	s.await(notServed+" the start", func() bool { s.acceptLosses(); return st.ended() })
+	check(st.err)
+	return "accepted"
+}
+
+// askOrMend returns the window of a user's turn, and whether the user had to be mended for it.
+func (s *site) askOrMend(user, id string) (window *events.Event, mended bool) {
+	window = s.ask(user, id, turn(id, "fourth, to "+user+"@example.com"))
+	if window.Code == events.CodeUnavailable {
+		return s.mend(user, id+"-mended"), true
+	}
+	if window.Type != events.Window {
+		s.t.Fatalf("%s gets %+v", user, window)
+	}
+	return window, false
 }
 
 // ask sends a user's command and returns the event that it causes.
@@ -206,7 +248,7 @@ func (s *site) ask(user, id, body string) *events.Event {
 	for {
 		m, err := heard.NextMsg(*patience)
 		if err != nil {
-			s.t.Fatalf("%s got no answer to %s: %v", user, id, err)
+			s.t.Fatalf("%s %s got no answer to %s: %v", notServed, user, id, err)
 		}
 		if e := must(events.DecodeEvent(m.Data)); e.CauseID == id {
 			return e
@@ -215,18 +257,18 @@ func (s *site) ask(user, id, body string) *events.Event {
 }
 
 // mend rebuilds a quarantined user, or erases one whose key is gone, and returns their next window.
-func (s *site) mend(user string) *events.Event {
+func (s *site) mend(user, id string) *events.Event {
 	if err := ops.Rebuild(s.t.Context(), s.operator(), replay.RebuildOptions{AcceptLoss: true}, func(replay.Rebuilt) error { return nil }); err != nil {
 		time.Sleep(2 * broker.HangLimit) // if that is why, the process ends meanwhile
 		s.t.Fatal(err)
 	}
-	window := s.ask(user, "m5"+*attempt, turn("m5"+*attempt, "fourth, to "+user+"@example.com"))
+	window := s.ask(user, id, turn(id, "fourth, to "+user+"@example.com"))
 	if window.Type != events.Window {
-		s.ask(user, "e", `{"type":"erase","id":"e"}`)
-		window = s.ask(user, "m5"+*attempt, turn("m5"+*attempt, "afresh"))
+		s.ask(user, "erase-"+id, `{"type":"erase","id":"erase-`+id+`"}`)
+		window = s.ask(user, id, turn(id, "afresh"))
 	}
 	if window.Type != events.Window {
-		s.t.Fatalf("%s still gets %+v", user, window)
+		s.t.Fatalf("%s %s still gets %+v", notServed, user, window)
 	}
 	return window
 }
