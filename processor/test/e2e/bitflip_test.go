@@ -36,6 +36,8 @@ const flipConfig = "{processor: {partitions: 2}, " + oneTopic + "}"
 // notServed marks the failures that a check of every file may mend.
 const notServed = "not served:"
 
+var wayOut = regexp.MustCompile(`accept-loss|a backup|delete the msgs/index.db`)
+
 var flipUsers = []string{"ayu", "budi", "citra", "dewi"}
 
 // storeToFlip returns a folder in which each user has a memory, an original and two open turns.
@@ -135,7 +137,7 @@ func runOnDamage(t *testing.T, dir, stream string) {
 }
 
 func reportsLoss(log string) bool {
-	return strings.Contains(log, "is lost") || strings.Contains(log, "user quarantined")
+	return strings.Contains(log, "is lost") || strings.Contains(log, "user quarantined") || strings.Contains(log, "files are damaged")
 }
 
 func TestOneDamagedStore(t *testing.T) {
@@ -202,7 +204,7 @@ func (s *site) startOnDamage(folder string) (outcome string) {
 	s.startBroker()
 	st := s.beginStart()
 	s.await("a start or a report", func() bool {
-		return st.ended() || strings.Contains(s.log.String(), "accept-loss") || strings.Contains(s.log.String(), "a backup")
+		return st.ended() || wayOut.MatchString(s.log.String())
 	})
 	switch log := s.log.String(); {
 	case st.ended() && st.err != nil, strings.Contains(log, "restore the META bucket"):
@@ -219,6 +221,8 @@ func (s *site) startOnDamage(folder string) (outcome string) {
 		}
 		s.log = logtest.Buffer{}
 		return s.startOnDamage(folder)
+	case strings.Contains(log, "delete the msgs/index.db"):
+		s.t.Fatal(notServed, " the log asks for a check")
 	case st.ended():
 		return "no loss"
 	}

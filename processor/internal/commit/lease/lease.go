@@ -6,8 +6,10 @@
 package lease
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -29,6 +31,9 @@ const (
 	// An instance whose lease has version 1 can run only partitions of format 1.
 	version = 2
 )
+
+var errNotReadBack = errors.New("the meta bucket does not return the lease that it has just stored; if this lasts, its files are damaged: " +
+	"stop NATS, delete the msgs/index.db files of its streams, and start it again")
 
 // Lease is one instance's.
 type Lease struct {
@@ -98,6 +103,9 @@ func (h *Holder) Renew(ctx context.Context, l Lease) (Roster, error) {
 	found, err := h.Meta.Fetch(ctx, store.Guard{Subject: own, Seq: seq}, h.subject("*"))
 	if err != nil {
 		return nil, err
+	}
+	if !bytes.Equal(found[own].Data, data) { // with no lease in the roster, the instance would be ready and run nothing
+		return nil, errNotReadBack
 	}
 	// Judging by the renewal before gives the others a round to come back after an
 	// outage that all of them shared.
