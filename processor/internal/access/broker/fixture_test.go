@@ -76,7 +76,13 @@ func (f *fixture) durable(name string, carries events.Type) {
 }
 
 func (f *fixture) emit(t events.Type, route, user string) {
-	must(f.js.Publish(f.Context(), ns.Out(t, route, user), []byte(t)))
+	f.publish(ns.Out(t, route, user), string(t))
+}
+
+// publish returns once the message is stored and passed on to subscribers, which can be later.
+func (f *fixture) publish(subject, body string) {
+	must(f.js.Publish(f.Context(), subject, []byte(body)))
+	check(f.conn.Flush())
 }
 
 func userToken(id string) string {

@@ -109,9 +109,9 @@ func TestWhoHearsWhat(t *testing.T) {
 		c := f.dial(tokenOf(row.who))
 		sub := must(c.SubscribeSync("turnfold." + row.filter))
 		check(c.Flush())
-		must(f.js.Publish(t.Context(), "turnfold.in.ayu", nil))
+		f.publish("turnfold.in.ayu", "")
 		for _, subject := range emitted {
-			must(f.js.Publish(t.Context(), "turnfold.out."+subject, nil))
+			f.publish("turnfold.out."+subject, "")
 		}
 		if got := strings.ReplaceAll(strings.Join(c.received(sub), " "), "turnfold.out.", ""); got != row.hears {
 			t.Errorf("%s on %s hears %q, want %q", row.who, row.filter, got, row.hears)

@@ -78,7 +78,7 @@ func open(t *testing.T, config string, options processor.Options) *site {
 	s.start()
 	s.signing = must(keyfile.Signing(s.options.Dir))
 	opsToken := s.token(identity.Ops)
-	own := must(client.Connect(s.service.URL(), client.Options{Token: opsToken}))
+	own := must(client.Connect(s.service.URL(), client.Options{Token: opsToken, SendTimeout: 5 * time.Minute}))
 	s.operator = rpc.Caller{Conn: own.Conn(), Token: own.Token}
 	s.sdk = own
 	t.Cleanup(func() {
