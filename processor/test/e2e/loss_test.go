@@ -261,6 +261,30 @@ func TestARecordOfALaterFormatQuarantinesNobody(t *testing.T) {
 	s.await("readiness", func() bool { status, _ := s.get("/readyz"); return status == http.StatusOK })
 }
 
+func TestForgettingALongSessionSparesTheRepliesOfAnother(t *testing.T) {
+	s := open(t, "{limits: {burst: 1000}, processor: {partitions: 1}, "+oneTopic+"}")
+	exchange := func(session, id, text string) {
+		s.send("ayu", fmt.Sprintf(`{"type":"turn","id":%q,"sessionId":%q,"role":"user","content":"hello"}`, id, session))
+		s.publish(command("ayu", s.serviceToken(identity.Worker), fmt.Sprintf(`{"type":"turn","id":"re-%s","sessionId":%q,"role":"assistant","content":%q}`, id, session, text)))
+		s.expect("window "+id, "reply re-"+id)
+	}
+	for i := range 45 {
+		if i == 40 {
+			exchange("other", "o", "PEPAYA")
+		}
+		exchange("long", fmt.Sprint("m", i), "MANGGIS")
+	}
+	s.send("ayu", `{"type":"forget","id":"f","sessionId":"long","all":true}`)
+	s.expect("closed requested", string(events.Forgotten)+" f")
+
+	var kept string
+	for _, m := range s.stored("TURNFOLD_OUT", "turnfold.out.*.*.ayu") {
+		kept += string(m.Data)
+	}
+	wantNoText(t, "the stored events", kept, "MANGGIS")
+	wantText(t, kept, "PEPAYA")
+}
+
 func TestForgettingDeletesTheStoredEventsThatHeldTheText(t *testing.T) {
 	s := open(t, onePartition)
 	s.say("ayu", "m1", "about ORD-7731")
