@@ -45,8 +45,6 @@ EPOCHS = 5
 LEARNING_RATE, DECAY = 0.01, 0.1
 CUE_PENALTY, CUE_DECAY = 8e-4, 0.3
 TERM_PENALTY = 1e-4
-MATTER_WEIGHT = 0.1
-OPENING_BIAS = 0.1  # added to the log odds after fitting, since plain new requests often score just under a half
 
 
 def losses(chances: Tensor, labels: Tensor) -> Tensor:
